@@ -1,0 +1,20 @@
+"""Person search with SEAS, as an MMDetection plugin.
+
+Importing the package is cheap; importing :mod:`seas_mm.plugin` fills the registries.
+"""
+
+from importlib import import_module
+from typing import Any
+
+__version__ = "0.1.0"
+
+_PUBLIC = {
+    "InputError": "seas_mm.errors",
+    "PersonSearchInferencer": "seas_mm.apis.inferencer",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _PUBLIC:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(_PUBLIC[name]), name)

@@ -1,0 +1,5 @@
+import sys
+
+from seas_mm.cli.main import main
+
+sys.exit(main())

@@ -1,0 +1,1 @@
+"""The `seas` command: argument parsing and printing."""

@@ -1,0 +1,49 @@
+"""Dispatch to a command's module, which has ``add_arguments`` and ``run``."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from seas_mm import __version__
+from seas_mm.errors import InputError
+
+COMMANDS = {
+    "demo": "train, test and search on synthetic data",
+    "train": "train a model from a config",
+    "test": "test a checkpoint on a config's dataset",
+    "score": "score a predictions file",
+    "check-data": "count a dataset and list its problems",
+    "convert": "import a checkpoint of the SEAS authors' program",
+    "publish": "strip a checkpoint down to what inference needs",
+    "export": "write a checkpoint as ONNX",
+    "index": "add images and videos to an index",
+    "search": "find a person in an index",
+    "calibrate": "store a match threshold in an index",
+    "info": "show what an index holds",
+    "forget": "remove sources from an index for good",
+    "serve": "search an index from a local web page",
+    "doctor": "check the installation",
+}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run one command and return its exit status."""
+    argv = list(sys.argv[1:] if argv is None else argv)
+    parser = argparse.ArgumentParser(prog="seas", description="Person search with SEAS.")
+    parser.add_argument("--version", action="version", version=f"seas-mm {__version__}")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    try:
+        for name, summary in COMMANDS.items():
+            command = commands.add_parser(name, help=summary, description=summary)
+            # Only the chosen command is imported: most of them need no torch.
+            if argv[:1] == [name]:
+                module = import_module(f"seas_mm.cli.{name.replace('-', '_')}")
+                module.add_arguments(command)
+        args = parser.parse_args(argv)
+        return module.run(args) or 0
+    except (InputError, OSError) as error:
+        print(f"seas: error: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
