@@ -6,12 +6,16 @@ Importing the package is cheap; importing :mod:`seas_mm.plugin` fills the regist
 from importlib import import_module
 from typing import Any
 
+from seas_mm.compat.ops import provide_missing_ops
+
 __version__ = "0.1.0"
 
 _PUBLIC = {
     "InputError": "seas_mm.errors",
     "PersonSearchInferencer": "seas_mm.apis.inferencer",
 }
+
+provide_missing_ops()
 
 
 def __getattr__(name: str) -> Any:

@@ -1,0 +1,8 @@
+_base_ = "seas_convnext_cuhk-sysu.py"
+
+model = dict(
+    pretrained="torchvision://resnet50",
+    backbone=dict(_delete_=True, type="SceneResNet", depth=50),
+)
+optim_wrapper = dict(optimizer=dict(type="SGD", lr=3e-3, momentum=0.9, weight_decay=5e-4))
+param_scheduler = [_base_.param_scheduler[0], dict(_base_.param_scheduler[1], milestones=[10, 14])]

@@ -1,0 +1,88 @@
+"""Arguments that several commands share."""
+
+import argparse
+import json
+import math
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from seas_mm.errors import InputError
+
+PRECISIONS = ("auto", "fp32", "bf16", "fp16")
+
+
+def positive_number(text: str) -> float:
+    value = float(text)
+    if not 0 < value < math.inf:
+        raise argparse.ArgumentTypeError(f"{text} is not a positive number")
+    return value
+
+
+def positive_integer(text: str) -> int:
+    if int(text) < 1:
+        raise argparse.ArgumentTypeError(f"{text} is not a positive whole number")
+    return int(text)
+
+
+def add_import(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--import",
+        dest="imports",
+        action="append",
+        default=[],
+        metavar="MODULE",
+        help="import a module that registers your own components; may be repeated",
+    )
+
+
+def import_modules(names: Sequence[str]) -> None:
+    """Import the modules of ``--import``, looking in the current folder too."""
+    if names:
+        sys.path.append(str(Path.cwd()))
+    for name in names:
+        try:
+            import_module(name)
+        except ModuleNotFoundError as error:
+            raise InputError(f"--import {name}: {error}") from error
+
+
+def add_model_options(parser: argparse.ArgumentParser) -> None:
+    """Add the options of commands that run a checkpoint."""
+    parser.add_argument("--device", help="cpu, cuda or cuda:N (default: a GPU if there is one)")
+    parser.add_argument(
+        "--precision",
+        choices=PRECISIONS,
+        default="auto",
+        help="fp32 is the exact model; auto, the default, is the fastest that keeps its accuracy",
+    )
+    add_import(parser)
+
+
+def add_dataset(parser: argparse.ArgumentParser, required: bool = True) -> None:
+    """Add the options that name a labelled dataset."""
+    parser.add_argument(
+        "--dataset", required=required, metavar="{prw,cuhk-sysu,mot,coco}", help="its format"
+    )
+    parser.add_argument("--data-root", required=required, type=Path, metavar="DIR")
+    parser.add_argument(
+        "--option",
+        dest="options",
+        action="append",
+        default=[],
+        type=_option,
+        metavar="KEY=VALUE",
+        help="an option of the dataset's reader, such as min_gap=2; may be repeated",
+    )
+
+
+def _option(text: str) -> tuple[str, Any]:
+    key, equals, value = text.partition("=")
+    if not equals:
+        raise argparse.ArgumentTypeError(f"{text} is not KEY=VALUE")
+    try:
+        return key, json.loads(value)
+    except ValueError:
+        return key, value

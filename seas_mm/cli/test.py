@@ -1,0 +1,49 @@
+import argparse
+from pathlib import Path
+
+from mmdet.registry import RUNNERS
+
+from seas_mm.apis.acceleration import accelerate
+from seas_mm.cli.arguments import PRECISIONS
+from seas_mm.cli.runs import add_run_options, run_config
+from seas_mm.errors import InputError
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_run_options(parser)
+    parser.add_argument("checkpoint")
+    parser.add_argument("--out", metavar="FILE.npz", help="save the predictions, for seas score")
+    parser.add_argument("--cbgm", action="store_true", help="also score with context rescoring")
+    parser.add_argument(
+        "--fixed-iou", action="store_true", help="also score with IoU 0.5, as the SEAS authors do"
+    )
+    parser.add_argument(
+        "--true-boxes", action="store_true", help="use the true boxes in place of detections"
+    )
+    parser.add_argument("--precision", choices=PRECISIONS, default="fp32", help="default: exact")
+    parser.add_argument("--show-dir", metavar="DIR", help="draw each query's matches, and curves")
+    parser.add_argument("--show", action="store_true", help="also show the pictures in a window")
+    parser.add_argument("--wait-time", type=float, default=2, help="seconds a picture is shown")
+
+
+def run(args: argparse.Namespace) -> None:
+    if args.out and not args.out.endswith(".npz"):
+        raise InputError(f"{args.out}: predictions are saved as .npz")
+    for folder in filter(None, [args.out and Path(args.out).parent, args.show_dir]):
+        Path(folder).mkdir(parents=True, exist_ok=True)  # fail now, not after the test
+    config = run_config(args)
+    config.load_from, config.resume = args.checkpoint, False
+    asked = {"out_file": args.out, "cbgm": args.cbgm, "fixed_iou": args.fixed_iou}
+    evaluators = config.test_evaluator
+    metric = evaluators[0] if isinstance(evaluators, list) else evaluators
+    metric.update({key: value for key, value in asked.items() if value})
+    if args.true_boxes:
+        config.model.test_cfg.use_true_boxes = True
+    if args.show or args.show_dir:
+        config.default_hooks.visualization.update(
+            draw=True, test_out_dir=args.show_dir, show=args.show, wait_time=args.wait_time
+        )
+    runner = RUNNERS.build(config)
+    runner.load_or_resume()
+    accelerate(runner.bare_model, args.precision)
+    runner.test()

@@ -1,0 +1,36 @@
+import argparse
+
+from mmdet.registry import RUNNERS
+
+from seas_mm.cli.runs import add_run_options, run_config
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_run_options(parser)
+    parser.add_argument("--amp", action="store_true", help="use mixed precision on a GPU")
+    parser.add_argument(
+        "--auto-scale-lr",
+        action="store_true",
+        help="keep the batch of each process, and scale the learning rate to the global batch",
+    )
+    parser.add_argument(
+        "--resume",
+        nargs="?",
+        const="auto",
+        metavar="CHECKPOINT",
+        help="go on from a checkpoint (default: the work folder's latest)",
+    )
+
+
+def run(args: argparse.Namespace) -> None:
+    config = run_config(args)
+    if "train_dataloader.batch_size" in args.cfg_options:
+        config.planned_ranks = args.cfg_options.get("planned_ranks")  # as typed: for each process
+    if args.amp and config.optim_wrapper.get("dtype", "float32") == "float32":
+        config.optim_wrapper.type = "AmpOptimWrapper"
+    if args.auto_scale_lr:
+        config.auto_scale_lr.enable = True
+    if args.resume:
+        config.resume = True
+        config.load_from = None if args.resume == "auto" else args.resume
+    RUNNERS.build(config).train()

@@ -1,0 +1,1 @@
+"""The only place that knows about library versions. Each mend acts only where needed."""

@@ -1,0 +1,13 @@
+"""Importing this module makes ``mmdet.models`` importable, or says in one line why not."""
+
+from importlib import import_module
+
+from seas_mm.compat.installation import fatal_problems, release
+from seas_mm.errors import InputError
+
+for problem in fatal_problems():
+    raise InputError(problem)
+
+# mmpretrain's multimodal models fail to import beside transformers 5, taking mmdet.models along.
+if release("transformers") >= (5,):
+    vars(import_module("mmpretrain.utils.dependency"))["WITH_MULTIMODAL"] = False

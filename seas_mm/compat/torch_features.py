@@ -1,0 +1,24 @@
+"""Parts of torch whose names or reach differ between the supported versions."""
+
+import torch
+from mmengine.utils import digit_version
+
+_VERSION = digit_version(torch.__version__)
+
+
+def grad_scaler(enabled: bool, **options: float) -> "torch.amp.GradScaler":
+    """Return a CUDA loss scaler; a disabled one passes everything through."""
+    if _VERSION >= digit_version("2.3"):
+        return torch.amp.GradScaler("cuda", enabled=enabled, **options)  # type: ignore[arg-type]
+    return torch.cuda.amp.GradScaler(enabled=enabled, **options)  # type: ignore[arg-type]
+
+
+def has_fused_optimizers(device: torch.device) -> bool:
+    """Tell whether Adam has a fused kernel for this device."""
+    return device.type == "cuda" or (device.type == "cpu" and _VERSION >= digit_version("2.4"))
+
+
+def cpu_has_bfloat16() -> bool:
+    """Tell whether the CPU multiplies bfloat16 in hardware; emulated, it is slower than float32."""
+    probe = getattr(torch.cpu, "_is_avx512_bf16_supported", None)
+    return bool(probe and probe())

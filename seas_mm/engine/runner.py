@@ -1,0 +1,152 @@
+"""MMEngine's Runner, without the defaults that give wrong results or run code."""
+
+from copy import deepcopy
+from pathlib import Path
+from typing import Any
+from unittest.mock import patch
+
+import torch
+from mmdet.registry import RUNNERS
+from mmengine.dist import is_distributed
+from mmengine.model import is_model_wrapper
+from mmengine.runner import Runner
+from torch import nn
+
+from seas_mm.compat.distributed import start_gloo, wrap_for_cpu
+from seas_mm.compat.torch_features import has_fused_optimizers
+from seas_mm.engine.batch import batch_per_rank
+from seas_mm.errors import InputError
+from seas_mm.weights.checkpoint import MEMORY, check_format, without_memory
+from seas_mm.weights.files import read_tensors, write_tensors
+from seas_mm.weights.fit import check_fit
+
+
+@RUNNERS.register_module()
+class SEASRunner(Runner):
+    """Loads strictly and safely, saves atomically, keeps the global batch and runs gloo on CPUs.
+
+    It reads two settings of its own from the config: ``planned_ranks``, the number of processes
+    that the batch size is written for, and ``fresh_modules``, the prefixes of weights that
+    fine-tuning does not take from ``load_from``.
+    """
+
+    _resuming = False
+    _fresh_modules: tuple[str, ...] = ()
+
+    @property
+    def bare_model(self) -> Any:
+        return self.model.module if is_model_wrapper(self.model) else self.model
+
+    def setup_env(self, env_cfg: dict) -> None:
+        if self.distributed and not is_distributed() and not torch.cuda.is_available():
+            options = env_cfg.get("dist_cfg", {})
+            start_gloo(self.launcher, options.get("port"), options.get("timeout", 1800))
+        super().setup_env(env_cfg)
+
+    def wrap_model(self, model_wrapper_cfg: dict | None, model: nn.Module) -> nn.Module:
+        if self.distributed and not torch.cuda.is_available():
+            return wrap_for_cpu(model, self.cfg.get("find_unused_parameters", False))
+        return super().wrap_model(model_wrapper_cfg, model)
+
+    def build_optim_wrapper(self, optim_wrapper: Any) -> Any:
+        if isinstance(optim_wrapper, dict) and isinstance(optim_wrapper.get("optimizer"), dict):
+            optim_wrapper = deepcopy(optim_wrapper)
+            if optim_wrapper.get("type") == "AmpOptimWrapper":  # set by --amp
+                optim_wrapper["type"] = "SafeAmpOptimWrapper"
+                if optim_wrapper.get("dtype") == "float32":
+                    optim_wrapper["dtype"] = "float16"
+            optimizer = optim_wrapper["optimizer"]
+            device = next(self.model.parameters()).device
+            if optimizer["type"] in ("Adam", "AdamW") and has_fused_optimizers(device):
+                optimizer.setdefault("fused", True)
+        return super().build_optim_wrapper(optim_wrapper)
+
+    def train(self) -> nn.Module:
+        if self._resume and self._load_from is None:
+            self._load_from = latest_checkpoint(Path(self.work_dir))
+            self._resume = self._load_from is not None
+            self.logger.info(f"Resuming from {self._load_from or 'the start: no checkpoint yet'}.")
+        if self._load_from:
+            self.bare_model.pretrained = None  # no download for weights about to be replaced
+        self._fresh_modules = () if self._resume else tuple(self.cfg.get("fresh_modules", ()))
+        self._plan_batch()
+        try:
+            return super().train()
+        finally:
+            self._fresh_modules = ()
+
+    def _plan_batch(self) -> None:
+        loader, planned = self._train_dataloader, self.cfg.get("planned_ranks")
+        scaling_asked = (self.auto_scale_lr or {}).get("enable")
+        if isinstance(loader, dict) and planned and not scaling_asked:
+            loader["batch_size"] = batch_per_rank(loader["batch_size"], planned, self.world_size)
+        size = self.train_dataloader.batch_size or self.train_dataloader.batch_sampler.batch_size
+        steps = self.cfg.get("optim_wrapper", {}).get("accumulative_counts", 1)
+        self.logger.info(
+            f"Effective batch: {size * self.world_size * steps} images = {self.world_size} "
+            f"process(es) x {size} image(s) x {steps} accumulated step(s)."
+        )
+        if not len(self.train_dataloader):
+            raise InputError(
+                f"{len(self.train_dataloader.dataset)} training images do not fill one batch; "
+                "lower train_dataloader.batch_size"
+            )
+
+    def test(self) -> dict:
+        if not (self._load_from or self._has_loaded or self.iter):
+            raise InputError("there is no checkpoint to test: set load_from")
+        return super().test()
+
+    def resume(self, filename: str, *args: Any, **kwargs: Any) -> None:
+        self._resuming = True
+        try:
+            super().resume(filename, *args, **kwargs)
+        finally:
+            self._resuming = False
+        if self.iter != self.epoch * len(self.train_dataloader):
+            raise InputError(
+                f"{filename}: saved within an epoch, or with another dataset or batch size, so the "
+                "schedule cannot go on; to fine-tune, set load_from and leave out --resume"
+            )
+
+    def load_checkpoint(self, filename: str, *args: Any, **kwargs: Any) -> dict[str, Any]:
+        checkpoint = read_tensors(filename)
+        check_format(checkpoint, filename)
+        checkpoint.get("meta", {}).pop("config", None)  # resume would execute it
+        self.call_hook("after_load_checkpoint", checkpoint=checkpoint)
+        given, wanted = checkpoint["state_dict"], self.bare_model.state_dict()
+        if self._resuming:
+            if "optimizer" not in checkpoint:
+                raise InputError(
+                    f"{filename}: holds no optimiser state to resume; to fine-tune, set load_from "
+                    "and leave out --resume"
+                )
+            if (table := MEMORY + "table") in given:
+                wanted[table] = given[table]  # its hook checks the length against the dataset
+        else:
+            given, wanted = (
+                {k: v for k, v in without_memory(w).items() if not k.startswith(self._fresh_modules)}
+                for w in (given, wanted)
+            )
+        check_fit(given, wanted, filename)
+        self.bare_model.load_state_dict(given, strict=False)
+        self._has_loaded = True
+        self.logger.info(f"Loaded {filename}")
+        return checkpoint
+
+    def save_checkpoint(self, *args: Any, **kwargs: Any) -> None:
+        # MMEngine assembles the content and writes it in one method, in place.
+        def write(checkpoint: dict[str, Any], path: str, **_: Any) -> None:
+            write_tensors(checkpoint, path)
+
+        with patch("mmengine.runner.runner.save_checkpoint", write):
+            super().save_checkpoint(*args, **kwargs)
+
+
+def latest_checkpoint(work_dir: Path) -> str | None:
+    """Return the checkpoint to resume from, even if the folder moved or a kill cut the pointer."""
+    pointer = work_dir / "last_checkpoint"
+    named = Path(pointer.read_text().strip() if pointer.exists() else "")
+    by_age = sorted(work_dir.glob("epoch_*.pth"), key=lambda path: -path.stat().st_mtime_ns)
+    options = [work_dir / named.name, named, *by_age]
+    return next((str(path) for path in options if path.is_file()), None)

@@ -1,0 +1,1 @@
+"""Scoring as functions of plain arrays. Only ``metric`` knows MMEngine."""

@@ -1,0 +1,81 @@
+"""The scorer as an MMEngine metric."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from mmdet.registry import METRICS
+from mmengine.evaluator import BaseMetric
+from mmengine.logging import print_log
+
+from seas_mm.datasets.structures import Split
+from seas_mm.errors import InputError
+from seas_mm.evaluation.predictions import Predictions
+from seas_mm.evaluation.scoring import Evaluation, describe, evaluate
+
+
+@METRICS.register_module()
+class PersonSearchMetric(BaseMetric):
+    """Report ``PROTOCOL/FIGURE`` as fractions, from one pass over the test images.
+
+    Args:
+        cbgm, fixed_iou: also score with these options.
+        out_file: where to save the predictions, as ``.npz``.
+    """
+
+    default_prefix = ""
+
+    def __init__(
+        self, cbgm: bool = False, fixed_iou: bool = False, out_file: str | None = None
+    ) -> None:
+        # "gpu" gathers through the process group, gloo too; "cpu" would need a shared folder.
+        super().__init__(collect_device="gpu", prefix="")
+        self.cbgm = cbgm
+        self.fixed_iou = fixed_iou
+        self.out_file = out_file
+        self.evaluation: Evaluation | None = None
+
+    def process(self, data_batch: Any, data_samples: Sequence[dict]) -> None:
+        for sample in data_samples:
+            found = sample["pred_instances"]
+            record = {key: found[key].cpu().numpy() for key in ("bboxes", "scores", "embeddings")}
+            record["queries"] = sample["pred_queries"]["embeddings"].cpu().numpy()
+            if not all(np.isfinite(array).all() for array in record.values()):
+                raise InputError(f"{sample['img_path']}: the model's output is not finite")
+            record |= {key: sample[key] for key in ("img_id", "query_ids", "used_true_boxes")}
+            self.results.append(record)
+
+    def compute_metrics(self, results: list[dict]) -> dict[str, float]:
+        split: Split = (self.dataset_meta or {})["split"]
+        predictions = _assemble(results, split)
+        tested = np.isin(np.arange(len(split.scenes)), [record["img_id"] for record in results])
+        self.evaluation = evaluate(
+            predictions, split, self.cbgm, self.fixed_iou, None if tested.all() else tested
+        )
+        print_log("Results, in percent:\n" + describe(self.evaluation.figures), "current")
+        if self.out_file:
+            if not tested.all():
+                raise InputError(f"{self.out_file}: not written, as only some images were tested")
+            predictions.save(self.out_file, split)
+        return {
+            f"{protocol}/{name}": value
+            for protocol, figures in self.evaluation.figures.items()
+            for name, value in (figures or {}).items()
+        }
+
+
+def _assemble(records: list[dict], split: Split) -> Predictions:
+    def joined(key: str) -> np.ndarray:
+        return np.concatenate([record[key] for record in records])
+
+    queries = np.zeros((len(split.queries), records[0]["queries"].shape[1]), np.float32)
+    queries[joined("query_ids").astype(int)] = joined("queries")
+    counts = [len(record["scores"]) for record in records]
+    return Predictions(
+        image_index=np.repeat([record["img_id"] for record in records], counts).astype(np.int32),
+        boxes=joined("bboxes"),
+        scores=joined("scores"),
+        embeddings=joined("embeddings"),
+        query_embeddings=queries,
+        true_boxes=records[0]["used_true_boxes"],
+    )

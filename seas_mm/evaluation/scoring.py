@@ -1,0 +1,125 @@
+"""Score predictions under every protocol that a split states."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from seas_mm.datasets.structures import Gallery, Split
+from seas_mm.evaluation.detection import score_detection
+from seas_mm.evaluation.predictions import Predictions
+from seas_mm.evaluation.ranking import Candidates, unit
+
+Figures = dict[str, dict[str, float] | None]
+_SIMILARITIES_AT_ONCE = 8_000_000
+
+
+@dataclass
+class SearchResult:
+    """Each query's AP and first hit's rank under one protocol; NaN where it was left out."""
+
+    queries: range
+    precisions: np.ndarray
+    ranks: np.ndarray
+
+    @property
+    def scored(self) -> np.ndarray:
+        return ~np.isnan(self.precisions)
+
+    def top(self, k: int) -> float:
+        return float(np.mean(self.ranks[self.scored] <= k))
+
+    def figures(self) -> dict[str, float] | None:
+        """Return mAP and top-k as fractions, or None if no query has a target in its gallery."""
+        if not self.scored.any():
+            return None
+        figures = {"mAP": float(np.nanmean(self.precisions))}
+        figures |= {f"top{k}": self.top(k) for k in (1, 5, 10)}
+        left_out = int((~self.scored).sum())
+        return figures | ({"queries_left_out": left_out} if left_out else {})
+
+
+@dataclass
+class Evaluation:
+    """All results, under names that say how they were got, such as ``all_cbgm``."""
+
+    split: Split
+    predictions: Predictions
+    candidates: Candidates
+    searches: dict[str, SearchResult]
+    figures: Figures
+
+
+def evaluate(
+    predictions: Predictions,
+    split: Split,
+    cbgm: bool = False,
+    fixed_iou: bool = False,
+    tested: np.ndarray | None = None,
+) -> Evaluation:
+    """Score every protocol, and each again with the options asked for.
+
+    Args:
+        cbgm: also with context rescoring.
+        fixed_iou: also with IoU 0.5 for people of every size, as the SEAS authors score.
+        tested: a mask of the scenes that the model saw, if not all.
+    """
+    candidates = Candidates(predictions, len(split.scenes))
+    suffix = "_true_boxes" * predictions.true_boxes + "_subset" * (tested is not None)
+    variants = [(c, f) for c in range(cbgm + 1) for f in range(fixed_iou + 1)]
+    results = {
+        (name, *variant): SearchResult(galleries.queries, *np.full((2, len(galleries.queries)), np.nan))
+        for variant in variants
+        for name, galleries in split.protocols.items()
+    }
+    # Queries go in blocks, so that memory does not grow with their number.
+    block = max(1, _SIMILARITIES_AT_ONCE // max(len(candidates.vectors), 1))
+    for start in range(0, len(predictions.query_embeddings), block):
+        vectors = unit(predictions.query_embeddings[start : start + block])
+        for number, similarity in enumerate(vectors @ candidates.vectors.T, start):
+            query = split.queries[number]
+            for name, galleries in split.protocols.items():
+                if number not in galleries.queries or (tested is not None and not tested[query.scene]):
+                    continue
+                gallery = _within(galleries.gallery(number), tested)
+                if not gallery.target_count:
+                    continue
+                views = [similarity]
+                if cbgm:
+                    views.append(candidates.rescore(similarity, gallery, query, split.context))
+                row = number - galleries.queries.start
+                for rescored, fixed in variants:
+                    result = results[name, rescored, fixed]
+                    ranking = candidates.rank(views[rescored], gallery, bool(fixed))
+                    result.precisions[row], result.ranks[row] = ranking.figures()
+    searches = {
+        name + "_cbgm" * rescored + "_seas_evaluator" * fixed + suffix: result
+        for (name, rescored, fixed), result in results.items()
+    }
+    figures = {name: result.figures() for name, result in searches.items()}
+    scenes = {i: scene for i, scene in enumerate(split.scenes) if tested is None or tested[i]}
+    figures["detection" + suffix] = score_detection(candidates, scenes)
+    return Evaluation(split, predictions, candidates, searches, figures)
+
+
+def _within(gallery: Gallery, tested: np.ndarray | None) -> Gallery:
+    if tested is None:
+        return gallery
+    keep = tested[gallery.target_scenes]
+    scenes, boxes = gallery.target_scenes[keep], gallery.target_boxes[keep]
+    return Gallery(gallery.scenes & tested, scenes, boxes, len(scenes))
+
+
+def describe(figures: Figures) -> str:
+    """Return a line of percentages for each protocol."""
+    width = max(map(len, figures))
+    lines = []
+    for name, values in figures.items():
+        if values is None:
+            text = "absent: the data holds nothing to find under this protocol"
+        else:
+            shown = {key: value for key, value in values.items() if key != "queries_left_out"}
+            text = "  ".join(f"{key} {100 * value:6.2f}" for key, value in shown.items())
+            if left_out := values.get("queries_left_out"):
+                text += f"  ({left_out} queries without a target left out)"
+        lines.append(f"{name:<{width}}  {text}")
+    return "\n".join(lines)

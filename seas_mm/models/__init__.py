@@ -1,0 +1,43 @@
+"""The SEAS model, as components in MMDetection's registries."""
+
+import seas_mm.compat.openmmlab  # noqa: F401
+from seas_mm.models.anchors import RoundedAnchorGenerator
+from seas_mm.models.backbones.base import SceneBackbone, Stage
+from seas_mm.models.backbones.convnext import SceneConvNeXt
+from seas_mm.models.backbones.resnet import SceneResNet
+from seas_mm.models.detector import SEAS
+from seas_mm.models.heads.base import IdentityHead
+from seas_mm.models.heads.fmn import FMNHead, LinearFMNHead
+from seas_mm.models.layers.norm import BatchNorm
+from seas_mm.models.losses.bnr import BNRLoss
+from seas_mm.models.losses.boim import BOIMLoss
+from seas_mm.models.losses.memory import OIMMemory
+from seas_mm.models.necks.bmn import BMNNeck
+from seas_mm.models.necks.embeddings import GlobalFeatureEmbedding, MultiGranularityEmbedding
+from seas_mm.models.roi_heads.detection import PersonDetectionHead
+from seas_mm.models.roi_heads.reid import PersonReIDHead
+from seas_mm.models.roi_heads.roi_align import SceneRoIAlign
+from seas_mm.models.roi_heads.sampler import BalancedSampler
+
+__all__ = [
+    "SEAS",
+    "BMNNeck",
+    "BNRLoss",
+    "BOIMLoss",
+    "BalancedSampler",
+    "BatchNorm",
+    "FMNHead",
+    "GlobalFeatureEmbedding",
+    "IdentityHead",
+    "LinearFMNHead",
+    "MultiGranularityEmbedding",
+    "OIMMemory",
+    "PersonDetectionHead",
+    "PersonReIDHead",
+    "RoundedAnchorGenerator",
+    "SceneBackbone",
+    "SceneConvNeXt",
+    "SceneResNet",
+    "SceneRoIAlign",
+    "Stage",
+]

@@ -1,0 +1,196 @@
+"""SEAS: detect people in a scene and give each an identity vector."""
+
+from collections import defaultdict
+from copy import deepcopy
+
+import torch
+from mmdet.models import BaseDetector
+from mmdet.registry import MODELS
+from mmdet.structures import DetDataSample, SampleList
+from mmengine.config import ConfigDict
+from mmengine.structures import InstanceData
+from torch import Tensor, nn
+
+from seas_mm.models.backbones.base import Stage
+from seas_mm.models.layers.precision import full_precision, widen
+from seas_mm.weights.fit import check_fit
+from seas_mm.weights.pretrained import read_pretrained
+
+
+@MODELS.register_module()
+class SEAS(BaseDetector):
+    """Scene-Adaptive Person Search (Jiang et al., IJCAI 2024).
+
+    In training, ``gt_instances.labels`` hold identities: a row of the OIM table, or -1 for an
+    unlabelled person. So every MMDetection transform keeps them beside their boxes.
+
+    The heads' widths follow the backbone.
+
+    Args:
+        train_cfg: ``rpn`` (its assigner and sampler) and ``rpn_proposal``.
+        test_cfg: ``rpn``, and ``use_true_boxes`` to embed each image's ``true_boxes`` in place
+            of detections.
+        pretrained: the source of the backbone's and both Conv5 copies' first weights.
+        with_cp: recompute the backbone's and Conv5's blocks in the backward pass, to save memory.
+    """
+
+    def __init__(
+        self,
+        backbone: dict,
+        rpn_head: dict,
+        detection_head: dict,
+        reid_head: dict,
+        train_cfg: dict,
+        test_cfg: dict,
+        data_preprocessor: dict | None = None,
+        pretrained: str | None = None,
+        with_cp: bool = False,
+    ) -> None:
+        super().__init__(data_preprocessor)
+        self.pretrained = pretrained
+        self.train_cfg = ConfigDict(train_cfg)
+        self.test_cfg = ConfigDict(test_cfg)
+        self.inference_dtype = torch.float32
+        self.backbone = MODELS.build(backbone)
+        width, conv5_width = self.backbone.out_channels, self.backbone.conv5_channels
+        conv5 = self.backbone.take_conv5()
+        self.rpn_head = MODELS.build(
+            {
+                "in_channels": width,
+                "feat_channels": width,
+                "train_cfg": self.train_cfg.rpn,
+                "test_cfg": self.test_cfg.rpn,
+                **rpn_head,
+            }
+        )
+        self.detection_head = MODELS.build(
+            dict(detection_head, conv5=conv5, conv5_channels=conv5_width)
+        )
+        self.reid_head = MODELS.build(
+            dict(reid_head, conv5=deepcopy(conv5), scene_channels=width, conv5_channels=conv5_width)
+        )
+        for module in self.modules():
+            if isinstance(module, Stage):
+                module.with_cp = with_cp
+
+    def init_weights(self) -> None:
+        super().init_weights()
+        if self.pretrained:
+            self._load_pretrained(self.pretrained)
+
+    def _load_pretrained(self, source: str) -> None:
+        stages = [*self.backbone.stages, self.detection_head.conv5]
+        network = nn.ModuleDict({"stem": self.backbone.stem, "stages": nn.ModuleList(stages)})
+        wanted = network.state_dict()
+        # Older files lack these counters, which nothing reads.
+        counters = {key: value for key, value in wanted.items() if "num_batches_tracked" in key}
+        weights = counters | self.backbone.translate(read_pretrained(source))
+        check_fit(weights, wanted, source)
+        network.load_state_dict(weights)
+        self.reid_head.conv5.load_state_dict(self.detection_head.conv5.state_dict())
+
+    def extract_feat(self, batch_inputs: Tensor) -> Tensor:
+        """Return the scene maps, (B, C, H / 16, W / 16)."""
+        return self.backbone(batch_inputs)
+
+    def _forward(self, batch_inputs: Tensor, batch_data_samples: SampleList) -> tuple[Tensor, ...]:
+        scene_maps = self.extract_feat(batch_inputs)
+        proposals = self.propose(scene_maps, batch_data_samples)
+        return self.reid_head(scene_maps, proposals)
+
+    def loss(self, batch_inputs: Tensor, batch_data_samples: SampleList) -> dict[str, Tensor]:
+        """Return the losses, under the same keys whatever the scenes hold."""
+        scenes = batch_data_samples
+        scene_maps = self.extract_feat(batch_inputs)
+        outputs = self.rpn_outputs(scene_maps)
+        people = [
+            InstanceData(bboxes=truth.bboxes, labels=torch.zeros_like(truth.labels))
+            for truth in (scene.gt_instances for scene in scenes)
+        ]
+        ignored = [scene.get("ignored_instances") or None for scene in scenes]
+        with full_precision(scene_maps):
+            metas = [scene.metainfo for scene in scenes]
+            losses = self.rpn_head.loss_by_feat(*outputs, people, metas, ignored)
+        proposals = self._proposals(outputs, scenes, self.train_cfg.rpn_proposal)
+        box_losses, refined = self.detection_head.loss_and_refine(scene_maps, proposals, scenes)
+        candidates = [torch.cat(pair) for pair in zip(refined, proposals, strict=True)]
+        return losses | box_losses | self.reid_head.loss(scene_maps, candidates, scenes)
+
+    def rpn_outputs(self, scene_maps: Tensor) -> list[list[Tensor]]:
+        """Return the RPN's logits and deltas in at least float32, as anchors take their type."""
+        return [[widen(x) for x in levels] for levels in self.rpn_head((scene_maps,))]
+
+    def propose(self, scene_maps: Tensor, scenes: SampleList) -> list[Tensor]:
+        """Return each image's proposals, best first."""
+        return self._proposals(self.rpn_outputs(scene_maps), scenes, self.test_cfg.rpn)
+
+    def _proposals(
+        self, outputs: list[list[Tensor]], scenes: SampleList, settings: ConfigDict
+    ) -> list[Tensor]:
+        metas = [scene.metainfo for scene in scenes]
+        with torch.no_grad(), full_precision(outputs[0][0]):
+            found = self.rpn_head.predict_by_feat(*outputs, batch_img_metas=metas, cfg=settings)
+        return [proposals.bboxes for proposals in found]
+
+    def predict(
+        self, batch_inputs: Tensor, batch_data_samples: SampleList, rescale: bool = True
+    ) -> SampleList:
+        """Set each sample's ``pred_instances``: bboxes, scores, labels and embeddings.
+
+        A sample with ``query_boxes`` in its metainfo, in the original's pixels, also gets
+        ``pred_queries.embeddings``. One with ``detect=False`` gets no detections.
+        """
+        # Padding reaches the backbone and the noise map, so only equally padded images run together.
+        groups = defaultdict(list)
+        for index, scene in enumerate(batch_data_samples):
+            groups[tuple(scene.get("pad_shape", batch_inputs.shape[2:]))].append(index)
+        for (height, width), indices in groups.items():
+            images = batch_inputs[indices, :, :height, :width]
+            scenes = [batch_data_samples[index] for index in indices]
+            if self.inference_dtype == torch.float32:
+                self._predict_together(images, scenes, rescale)
+            else:
+                with torch.autocast(images.device.type, self.inference_dtype):
+                    self._predict_together(images, scenes, rescale)
+        return batch_data_samples
+
+    def _predict_together(self, images: Tensor, scenes: SampleList, rescale: bool) -> None:
+        scene_maps = self.extract_feat(images)
+        detections = self._detect(scene_maps, scenes)
+        boxes = [
+            torch.cat([found.bboxes, _given_boxes(scene, "query_boxes", images)])
+            for found, scene in zip(detections, scenes, strict=True)
+        ]
+        vectors = self.reid_head.predict(scene_maps, boxes)
+        for scene, found, rows in zip(scenes, detections, vectors, strict=True):
+            found.embeddings = rows[: len(found)]
+            if rescale:
+                found.bboxes = found.bboxes / _scale(scene, images)
+            scene.pred_instances = found
+            scene.set_metainfo({"used_true_boxes": bool(self.test_cfg.get("use_true_boxes"))})
+            if "query_boxes" in scene:
+                scene.pred_queries = InstanceData(embeddings=rows[len(found) :])
+
+    def _detect(self, scene_maps: Tensor, scenes: SampleList) -> list[InstanceData]:
+        wanted = any(scene.get("detect", True) for scene in scenes)
+        if wanted and not self.test_cfg.get("use_true_boxes"):
+            return self.detection_head.predict(scene_maps, self.propose(scene_maps, scenes), scenes)
+        given = [_given_boxes(scene, "true_boxes", scene_maps) for scene in scenes]
+        return [
+            InstanceData(
+                bboxes=boxes,
+                scores=boxes.new_ones(len(boxes)),
+                labels=boxes.new_zeros(len(boxes), dtype=torch.long),
+            )
+            for boxes in given
+        ]
+
+
+def _scale(scene: DetDataSample, like: Tensor) -> Tensor:
+    factors = scene.get("scale_factor", (1.0, 1.0))
+    return torch.tensor(factors, dtype=torch.float32, device=like.device).repeat(2)
+
+
+def _given_boxes(scene: DetDataSample, key: str, like: Tensor) -> Tensor:
+    boxes = torch.as_tensor(scene.get(key, []), dtype=torch.float32, device=like.device)
+    return boxes.reshape(-1, 4) * _scale(scene, like)

@@ -1,0 +1,1 @@
+"""Losses on embeddings, and the memory that they read."""

@@ -1,0 +1,56 @@
+"""The Bidirectional Online Instance Matching loss."""
+
+import torch
+from mmdet.registry import MODELS
+from torch import Tensor, nn
+from torch.nn import functional
+
+from seas_mm.models.losses.memory import UNLABELLED, OIMMemory
+
+
+@MODELS.register_module()
+class BOIMLoss(nn.Module):
+    """OIM's cross entropy plus a batch-hard triplet loss.
+
+    Args:
+        scale: what cosines are multiplied by to become logits.
+        table_negatives: take negatives from the whole table, as in the paper's Eq. 5, and not
+            only from the rows of the batch's identities.
+    """
+
+    def __init__(
+        self,
+        margin: float = 0.35,
+        scale: float = 30.0,
+        table_negatives: bool = False,
+        loss_weight: float = 1.0,
+    ) -> None:
+        super().__init__()
+        self.margin = margin
+        self.scale = scale
+        self.table_negatives = table_negatives
+        self.loss_weight = loss_weight
+
+    def forward(self, vectors: Tensor, identities: Tensor, memory: OIMMemory) -> Tensor:
+        """Return the loss of people's unit vectors, (N, D), and table rows, (N,), -1 if unknown."""
+        known = identities != UNLABELLED
+        labelled, rows = vectors[known], identities[known]
+        if not len(rows):
+            return labelled.sum()  # a zero that stays on the graph
+        logits = self.scale * labelled @ torch.cat([memory.table, memory.queue]).T
+        triplet = self._triplet(labelled, rows, vectors[~known].detach(), memory.table)
+        return self.loss_weight * (functional.cross_entropy(logits, rows) + triplet)
+
+    def _triplet(self, labelled: Tensor, rows: Tensor, strangers: Tensor, table: Tensor) -> Tensor:
+        present = rows.unique()
+        anchors = torch.cat([labelled, table[present]])
+        anchor_rows = torch.cat([rows, present])
+        if self.table_negatives:
+            absent = ~torch.isin(torch.arange(len(table), device=rows.device), present)
+            strangers = torch.cat([strangers, table[absent]])
+        similarity = anchors @ torch.cat([anchors, strangers]).T
+        candidate_rows = functional.pad(anchor_rows, (0, len(strangers)), value=UNLABELLED)
+        same = anchor_rows[:, None] == candidate_rows
+        positive = similarity.masked_fill(~same, torch.inf).min(1).values
+        negative = similarity.masked_fill(same, -torch.inf).max(1).values
+        return (self.margin - positive + negative).relu().mean()

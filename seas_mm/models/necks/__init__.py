@@ -1,0 +1,1 @@
+"""Networks that turn a box's features into an embedding."""

@@ -1,0 +1,1 @@
+"""The two heads that work on boxes: detection and re-identification."""

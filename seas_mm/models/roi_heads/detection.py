@@ -1,0 +1,111 @@
+"""The detection head: score and refine proposals."""
+
+import torch
+from mmdet.registry import MODELS, TASK_UTILS
+from mmdet.structures import SampleList
+from mmdet.structures.bbox import bbox2roi
+from mmengine.dist import get_world_size
+from mmengine.model import BaseModule
+from mmengine.structures import InstanceData
+from torch import Tensor, nn
+from torchvision.ops import nms, remove_small_boxes
+
+from seas_mm.models.backbones.base import Stage
+from seas_mm.models.layers.initial import initialise
+from seas_mm.models.layers.norm import BatchNorm
+from seas_mm.models.layers.precision import full_precision, widen
+from seas_mm.models.layers.ranks import sum_over_ranks
+from seas_mm.models.losses.memory import BACKGROUND
+
+
+@MODELS.register_module()
+class PersonDetectionHead(BaseModule):
+    """RoIAlign, Conv5, then a classifier (person, background) and a box regressor."""
+
+    def __init__(
+        self,
+        conv5: Stage,
+        conv5_channels: int,
+        roi_align: dict,
+        sampler: dict,
+        bbox_coder: dict,
+        loss_cls: dict,
+        loss_bbox: dict,
+        score_thr: float = 0.5,
+        nms_iou: float = 0.4,
+        max_per_img: int = 300,
+        weight_init: str = "xavier",
+    ) -> None:
+        super().__init__()
+        self.roi_align = MODELS.build(roi_align)
+        self.conv5 = conv5
+        self.classifier = nn.Linear(conv5_channels, 2)
+        self.regressor = nn.Sequential(nn.Linear(conv5_channels, 4, bias=False), BatchNorm(4))
+        self.sampler = TASK_UTILS.build(sampler)
+        self.bbox_coder = TASK_UTILS.build(bbox_coder)
+        self.loss_cls = MODELS.build(loss_cls)
+        self.loss_bbox = MODELS.build(loss_bbox)
+        self.score_thr = score_thr
+        self.nms_iou = nms_iou
+        self.max_per_img = max_per_img
+        self.weight_init = weight_init
+
+    def init_weights(self) -> None:
+        initialise(self, self.weight_init, keep=self.conv5)
+
+    def forward(self, scene_maps: Tensor, rois: Tensor) -> tuple[Tensor, Tensor]:
+        """Return (N, 2) logits and (N, 4) deltas, in at least float32."""
+        features = widen(self.conv5.pooled(self.roi_align(scene_maps, rois)))
+        with full_precision(features):
+            return self.classifier(features), self.regressor(features)
+
+    def loss_and_refine(
+        self, scene_maps: Tensor, proposals: list[Tensor], scenes: SampleList
+    ) -> tuple[dict[str, Tensor], list[Tensor]]:
+        """Return the losses, and each image's samples after regression."""
+        samples = [self.sampler(*pair) for pair in zip(proposals, scenes, strict=True)]
+        rois = bbox2roi([sample.boxes for sample in samples])
+        logits, deltas = self(scene_maps, rois)
+        people = torch.cat([sample.identities for sample in samples]) != BACKGROUND
+        true_boxes = torch.cat([sample.true_boxes for sample in samples])
+        # Gradients are averaged over ranks, so this divides by the global count.
+        count = sum_over_ranks(logits.new_tensor(len(rois))).clamp(min=1) / get_world_size()
+        with full_precision(logits):
+            targets = self.bbox_coder.encode(rois[people, 1:], true_boxes)
+            losses = {
+                "loss_cls": self.loss_cls(logits, (~people).long(), avg_factor=count),
+                "loss_bbox": self.loss_bbox(deltas[people], targets, avg_factor=count),
+            }
+            parts = deltas.detach().split([len(sample.boxes) for sample in samples])
+            refined = [
+                self.bbox_coder.decode(sample.boxes, part, max_shape=scene.img_shape)
+                for sample, part, scene in zip(samples, parts, scenes, strict=True)
+            ]
+        return losses, refined
+
+    def predict(
+        self, scene_maps: Tensor, proposals: list[Tensor], scenes: SampleList
+    ) -> list[InstanceData]:
+        """Return each image's detections, best first, in the input's pixels."""
+        logits, deltas = self(scene_maps, bbox2roi(proposals))
+        counts = [len(boxes) for boxes in proposals]
+        results = []
+        for *outputs, scene in zip(
+            proposals, logits.split(counts), deltas.split(counts), scenes, strict=True
+        ):
+            boxes, scores = self.select(*outputs, image_shape=scene.img_shape)
+            labels = scores.new_zeros(len(scores), dtype=torch.long)
+            results.append(InstanceData(bboxes=boxes, scores=scores, labels=labels))
+        return results
+
+    def select(
+        self, proposals: Tensor, logits: Tensor, deltas: Tensor, image_shape: tuple[int, int]
+    ) -> tuple[Tensor, Tensor]:
+        """Return the boxes and scores that pass the threshold and NMS in one image."""
+        with full_precision(logits):
+            scores = logits.softmax(1)[:, 0]
+            boxes = self.bbox_coder.decode(proposals, deltas, max_shape=image_shape)
+            keep = remove_small_boxes(boxes, 0.01)
+            keep = keep[scores[keep] > self.score_thr]
+            keep = keep[nms(boxes[keep], scores[keep], self.nms_iou)[: self.max_per_img]]
+        return boxes[keep], scores[keep]

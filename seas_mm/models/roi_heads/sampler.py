@@ -1,0 +1,47 @@
+"""Choose the boxes that a head trains on."""
+
+from typing import NamedTuple
+
+import torch
+from mmdet.registry import TASK_UTILS
+from mmdet.structures import DetDataSample
+from mmengine.structures import InstanceData
+from torch import Tensor
+
+from seas_mm.models.losses.memory import BACKGROUND
+
+
+class Samples(NamedTuple):
+    """One image's training boxes, people first."""
+
+    boxes: Tensor
+    identities: Tensor
+    """A table row, -1 for an unlabelled person or -2 for background."""
+    true_boxes: Tensor
+    """The true box of each person among the samples."""
+
+
+@TASK_UTILS.register_module()
+class BalancedSampler:
+    """Draw as many people as background boxes, ``num`` in all at most; none from an empty scene."""
+
+    def __init__(self, assigner: dict, num: int = 128) -> None:
+        self.assigner = TASK_UTILS.build(assigner)
+        self.num = num
+
+    def __call__(self, candidates: Tensor, scene: DetDataSample) -> Samples:
+        truth = scene.gt_instances
+        boxes = torch.cat([candidates, truth.bboxes])
+        ignored = scene.get("ignored_instances")
+        matches = self.assigner.assign(
+            InstanceData(priors=boxes), truth, ignored if ignored else None
+        ).gt_inds
+        # A true box stands for itself, even inside an ignored region.
+        matches[len(candidates) :] = torch.arange(1, len(truth) + 1, device=boxes.device)
+        order = torch.randperm(len(boxes), device=boxes.device)
+        people, background = order[matches[order] > 0], order[matches[order] == 0]
+        count = min(len(people), len(background), self.num // 2)
+        people, background = people[:count], background[:count]
+        matched = matches[people] - 1
+        identities = torch.cat([truth.labels[matched], torch.full_like(background, BACKGROUND)])
+        return Samples(boxes[torch.cat([people, background])], identities, truth.bboxes[matched])

@@ -1,0 +1,1 @@
+"""Drawings, plots, the report and the page."""

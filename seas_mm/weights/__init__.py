@@ -1,0 +1,3 @@
+"""Files of weights: pretrained backbones, our checkpoints and the authors'."""
+
+import seas_mm.compat.openmmlab  # noqa: F401

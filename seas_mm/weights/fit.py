@@ -1,0 +1,30 @@
+"""Check that weights fit a model exactly."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from torch import Tensor
+
+from seas_mm.errors import InputError
+
+
+def check_fit(given: Mapping[str, Any], wanted: Mapping[str, Tensor], source: object) -> None:
+    """Refuse missing, unexpected, misshapen and non-finite weights, naming ``source``."""
+    shared = [key for key in wanted if key in given]
+    faults = {
+        "missing": [key for key in wanted if key not in given],
+        "unexpected": [key for key in given if key not in wanted],
+        "misshapen": [
+            f"{key} is {tuple(getattr(given[key], 'shape', ()))}, not {tuple(wanted[key].shape)}"
+            for key in shared
+            if not isinstance(given[key], Tensor) or given[key].shape != wanted[key].shape
+        ],
+        "not finite": [
+            key
+            for key in shared
+            if isinstance(given[key], Tensor) and not given[key].isfinite().all()
+        ],
+    }
+    found = [f"{len(keys)} {kind} (first: {keys[0]})" for kind, keys in faults.items() if keys]
+    if found:
+        raise InputError(f"{source}: the weights do not fit the model: {'; '.join(found)}")
