@@ -3,6 +3,8 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
+from seas_mm.errors import InputError
+
 
 def corners(xywh: ArrayLike) -> np.ndarray:
     """Turn rows of x, y, width, height into (N, 4) float64 corners."""
@@ -34,3 +36,25 @@ def iou(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     """Return intersection over union; pass ``a[:, None]`` for all pairs."""
     shared = intersection(a, b)
     return shared / np.maximum(area(a) + area(b) - shared, 1e-12)
+
+
+def checked_boxes(boxes: ArrayLike, size: tuple[int, int], source: object) -> np.ndarray:
+    """Return a user's boxes as (N, 4), cut to the image. Refuse one that lies mostly outside."""
+    try:
+        given = np.atleast_2d(np.asarray(boxes, np.float64))
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{source}: boxes must be rows of x1, y1, x2, y2") from error
+    if not given.size:
+        return np.zeros((0, 4))
+    if given.shape[1:] != (4,) or not np.isfinite(given).all():
+        raise InputError(f"{source}: boxes must be rows of four finite numbers: x1, y1, x2, y2")
+    inside = clip(given, size)
+    for box, part in zip(given, inside, strict=True):
+        named = f"{source}: the box {','.join(f'{x:g}' for x in box)}"
+        if sides(box).min() <= 0:
+            raise InputError(f"{named} ends before it starts; give x1,y1,x2,y2, not a size")
+        if area(part) < 0.5 * area(box):
+            raise InputError(f"{named} lies outside the image of {size[0]}x{size[1]} pixels")
+        if sides(part).min() < 1:
+            raise InputError(f"{named} is under a pixel wide or high; give pixels, not fractions")
+    return inside

@@ -10,6 +10,7 @@ from PIL import ExifTags, Image, ImageOps
 
 from seas_mm.errors import InputError
 
+ImageLike = str | Path | np.ndarray
 MAX_PIXELS = 150_000_000
 _QUARTER_TURNS = (5, 6, 7, 8)
 
@@ -52,6 +53,23 @@ def read_image(path: str | Path) -> np.ndarray:
             picture = Image.alpha_composite(white, picture.convert("RGBA"))
         pixels = picture.convert("RGB").tobytes("raw", "BGR")
         return np.frombuffer(bytearray(pixels), np.uint8).reshape(picture.height, picture.width, 3)
+
+
+def as_image(image: ImageLike) -> np.ndarray:
+    """Read a path, or check an array."""
+    if isinstance(image, str | Path):
+        return read_image(image)
+    if not isinstance(image, np.ndarray):
+        raise InputError(f"an image must be a path or an array, not a {type(image).__name__}")
+    if image.dtype != np.uint8 or image.shape[2:] != (3,) or not image.size:
+        raise InputError(f"an image must be (H, W, 3) BGR uint8, not {image.shape} {image.dtype}")
+    check_size(image.shape[1], image.shape[0], name_of(image))
+    return image
+
+
+def name_of(image: ImageLike) -> str:
+    """Return what an error calls this image."""
+    return "the picture" if isinstance(image, np.ndarray) else str(image)
 
 
 def to_picture(image: np.ndarray) -> Image.Image:

@@ -3,6 +3,8 @@ from pathlib import Path
 
 import pytest
 
+import seas_mm.plugin  # noqa: F401  (before any test module imports mmdet)
+
 
 @pytest.fixture(scope="session")
 def real_data():

@@ -46,3 +46,10 @@ def run_config(args: argparse.Namespace) -> Any:
     config.work_dir = args.work_dir or config.get("work_dir") or str(default_folder)
     config.setdefault("runner_type", "SEASRunner")
     return config
+
+
+def build_runner(config: Any) -> Any:
+    # Imported late: the plugin must first have said in one line whether mmengine is missing.
+    from mmdet.registry import RUNNERS
+
+    return RUNNERS.build(config)

@@ -1,11 +1,9 @@
 import argparse
 from pathlib import Path
 
-from mmdet.registry import RUNNERS
-
 from seas_mm.apis.acceleration import accelerate
 from seas_mm.cli.arguments import PRECISIONS
-from seas_mm.cli.runs import add_run_options, run_config
+from seas_mm.cli.runs import add_run_options, build_runner, run_config
 from seas_mm.errors import InputError
 
 
@@ -43,7 +41,7 @@ def run(args: argparse.Namespace) -> None:
         config.default_hooks.visualization.update(
             draw=True, test_out_dir=args.show_dir, show=args.show, wait_time=args.wait_time
         )
-    runner = RUNNERS.build(config)
+    runner = build_runner(config)
     runner.load_or_resume()
     accelerate(runner.bare_model, args.precision)
     runner.test()

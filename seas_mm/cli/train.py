@@ -1,8 +1,6 @@
 import argparse
 
-from mmdet.registry import RUNNERS
-
-from seas_mm.cli.runs import add_run_options, run_config
+from seas_mm.cli.runs import add_run_options, build_runner, run_config
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -33,4 +31,4 @@ def run(args: argparse.Namespace) -> None:
     if args.resume:
         config.resume = True
         config.load_from = None if args.resume == "auto" else args.resume
-    RUNNERS.build(config).train()
+    build_runner(config).train()

@@ -1,0 +1,104 @@
+"""The same weights give the numbers of the SEAS authors' program.
+
+Each .npz holds that program's output for the seeded weights and image of recipe.py. The train_*
+arrays are one float64 step of the re-id head: in float32, near-ties in the max pools move the
+gradient as much as a bug would.
+"""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from mmcv.cnn.bricks import DropPath
+from mmdet.structures.bbox import bbox2roi
+from torch.nn import functional
+
+from seas_mm import PersonSearchInferencer
+from seas_mm.cli.main import main
+from seas_mm.weights.files import read_tensors
+from tests.models.parity import recipe
+
+CASES = Path(recipe.__file__).parent
+CONFIGS = {"convnext_base": "seas_convnext_prw.py", "resnet50": "seas_resnet50_prw.py"}
+
+
+@pytest.fixture(scope="module", params=CONFIGS)
+def case(request, tmp_path_factory):
+    folder = tmp_path_factory.mktemp(request.param)
+    expected = np.load(CASES / f"{request.param}.npz")
+    weights = recipe.weights(CASES / f"{request.param}.json", int(expected["seed"]))
+    theirs, ours = folder / "authors.pth", folder / "ours.pth"
+    torch.save({"model": {k: torch.from_numpy(v) for k, v in weights.items()}, "epoch": 3}, theirs)
+    assert main(["convert", str(theirs), str(ours), "--config", CONFIGS[request.param]]) == 0
+    size = expected["size"].tolist()
+    inferencer = PersonSearchInferencer(ours, "cpu", "fp32", (max(size), min(size)))
+    image = recipe.image(*size, int(expected["seed"]))[:, :, ::-1]
+    yield inferencer, image, expected
+    theirs.unlink()
+    ours.unlink()
+
+
+def assert_close(ours, theirs):
+    ours = torch.as_tensor(ours).detach().numpy().reshape(theirs.shape)
+    np.testing.assert_allclose(ours, theirs, rtol=0, atol=1e-4 * np.abs(theirs).max())
+
+
+def partners(ours, theirs):
+    """Match boxes as sets, since scores within rounding of each other may swap."""
+    distance = np.abs(theirs[:, None] - ours.numpy()).max(2)
+    assert abs(len(ours) - len(theirs)) <= 0.02 * len(theirs)
+    matched = distance.min(1) < 0.1
+    assert matched.mean() >= 0.98
+    return distance.argmin(1), matched
+
+
+@torch.no_grad()
+def test_each_stage(case):
+    inferencer, image, expected = case
+    model, prepared = inferencer.model, inferencer.prepare(image)
+    batch = model.data_preprocessor({key: [value] for key, value in prepared.items()})
+    scene_map = model.extract_feat(batch["inputs"])
+    assert_close(scene_map[:, ::32], expected["scene_map_every_32nd_channel"])
+    partners(model.propose(scene_map, batch["data_samples"])[0], expected["proposals"])
+    boxes = [torch.from_numpy(expected["boxes"]).float()]
+    logits, deltas = model.detection_head(scene_map, bbox2roi(boxes))
+    assert_close(logits.flip(1), expected["box_logits"])
+    assert_close(deltas, expected["box_deltas"])
+    assert_close(model.reid_head(scene_map, boxes)[0], expected["bmn_embeddings"])
+
+
+def test_embedding_given_boxes(case):
+    inferencer, image, expected = case
+    assert_close(inferencer.embed(image, expected["boxes"]), expected["embeddings"])
+
+
+def test_whole_model(case):
+    inferencer, image, expected = case
+    found = inferencer(image)[0].pred_instances
+    rows, matched = partners(found.bboxes, expected["detected_boxes"])
+    assert_close(found.scores[rows[matched]], expected["detected_scores"][matched])
+    assert_close(found.embeddings[rows[:8]], expected["detected_embeddings_first_8"])
+
+
+def test_training_step(case):
+    inferencer, _, expected = case
+    model = inferencer.checkpoint.build()
+    model.load_state_dict(read_tensors(inferencer.checkpoint.path)["state_dict"])
+    head = model.reid_head.double().train()
+    for module in head.modules():
+        if isinstance(module, DropPath):
+            module.drop_prob = 0.0
+    head.memory.table = functional.normalize(head.memory.table)
+    head.memory.queue = functional.normalize(head.memory.queue)
+    head.loss_bnr.norm.started.fill_(False)
+    scene_map = recipe.scene_map(model.backbone.out_channels, int(expected["seed"]))
+    scene_map = torch.from_numpy(scene_map).requires_grad_()
+    boxes, ids = torch.from_numpy(expected["boxes"]), torch.from_numpy(expected["train_ids"])
+    losses = head.loss_of_samples(scene_map, [boxes.double()], ids.long())
+    sum(losses.values()).backward()
+    head.memory.commit()
+    assert_close(losses["loss_bnr"], expected["train_loss_bnr"])
+    assert_close(losses["loss_boim"], expected["train_loss_boim"])
+    assert_close(scene_map.grad[:, ::32], expected["train_scene_grad_every_32nd_channel"])
+    assert_close(head.memory.table[[3, 7, 20]], expected["train_table_rows_3_7_20"])
