@@ -13,6 +13,11 @@ __version__ = "0.1.0"
 _PUBLIC = {
     "InputError": "seas_mm.errors",
     "PersonSearchInferencer": "seas_mm.apis.inferencer",
+    "PersonIndex": "seas_mm.search.index",
+    "Query": "seas_mm.search.query",
+    "SeveralPeopleError": "seas_mm.search.query",
+    "export_onnx": "seas_mm.apis.export",
+    "serve": "seas_mm.visualization.server",
 }
 
 provide_missing_ops()

@@ -1,10 +1,12 @@
-"""Find and load configs."""
+"""Find and load configs, and build their runners."""
 
 from pathlib import Path
 from typing import Any
 
+from mmdet.registry import RUNNERS
 from mmengine.config import Config
 
+import seas_mm.plugin  # noqa: F401
 from seas_mm.errors import InputError
 
 _PACKAGE = Path(__file__).parent
@@ -42,3 +44,7 @@ def load_config(
             dataset = dataset["dataset"]
         dataset["data_root"] = str(data_root)
     return config
+
+
+def build_runner(config: Config) -> Any:
+    return RUNNERS.build(config)

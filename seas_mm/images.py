@@ -77,6 +77,15 @@ def to_picture(image: np.ndarray) -> Image.Image:
     return Image.fromarray(np.ascontiguousarray(image[:, :, ::-1]))
 
 
+def thumbnail(image: np.ndarray, box: np.ndarray, size: tuple[int, int] = (96, 192)) -> Image.Image:
+    """Cut out a box, shrunk to fit ``size``."""
+    left, top = np.clip(box[:2], 0, np.subtract(image.shape[1::-1], 1)).astype(int)
+    right, bottom = np.maximum(np.ceil(box[2:]).astype(int), (left + 1, top + 1))
+    picture = to_picture(image[top:bottom, left:right])
+    picture.thumbnail(size, Image.Resampling.BILINEAR)
+    return picture
+
+
 def upright_size(path: str | Path) -> tuple[int, int]:
     """Return (width, height) from the header."""
     with opened(path) as picture:

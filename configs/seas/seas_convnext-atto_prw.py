@@ -9,6 +9,7 @@ model = dict(
         weight_init="xavier",
         roi_align=dict(size=(12, 6)),
         sampler=dict(num=24),
+        loss_bbox=dict(loss_weight=2.0),
     ),
     reid_head=dict(
         weight_init="small_unit_norms",
@@ -24,14 +25,14 @@ model = dict(
 train_pipeline = [
     dict(type="LoadImageFromFile"),
     dict(type="LoadAnnotations", with_bbox=True),
-    dict(type="RandomResize", scale=(960, 512), ratio_range=(0.8, 1.2), keep_ratio=True),
-    dict(type="CropAroundPerson", size=(384, 320)),
+    dict(type="RandomResize", scale=(1024, 576), ratio_range=(0.8, 1.25), keep_ratio=True),
+    dict(type="CropAroundPerson", size=(320, 352)),
     dict(type="RandomFlip", prob=0.5),
     dict(type="PackDetInputs"),
 ]
 test_pipeline = [
     dict(type="LoadImageFromFile"),
-    dict(type="Resize", scale=(960, 512), keep_ratio=True),
+    dict(type="Resize", scale=(1024, 576), keep_ratio=True),
     dict(type="PackSearchInputs"),
 ]
 train_dataloader = dict(batch_size=6, num_workers=0, dataset=dict(pipeline=train_pipeline))
@@ -39,9 +40,9 @@ val_dataloader = dict(num_workers=0, dataset=dict(pipeline=test_pipeline))
 test_dataloader = val_dataloader
 auto_scale_lr = dict(base_batch_size=6)
 
-train_cfg = dict(max_epochs=10, val_interval=10)
+train_cfg = dict(max_epochs=12, val_interval=12)
 optim_wrapper = dict(
-    optimizer=dict(type="AdamW", lr=8e-4, weight_decay=0.01),
+    optimizer=dict(type="AdamW", lr=1e-3, weight_decay=0.01),
     paramwise_cfg=dict(custom_keys={"backbone": dict(lr_mult=0.25), "conv5": dict(lr_mult=0.25)}),
 )
 param_scheduler = [

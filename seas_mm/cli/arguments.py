@@ -61,12 +61,25 @@ def add_model_options(parser: argparse.ArgumentParser) -> None:
     add_import(parser)
 
 
-def add_dataset(parser: argparse.ArgumentParser, required: bool = True) -> None:
+def add_index(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--index", required=True, type=Path, metavar="DIR", help="the index's folder")
+
+
+def open_index(args: argparse.Namespace) -> Any:
+    """Return the ``PersonIndex`` that the arguments name."""
+    from seas_mm.search.index import PersonIndex
+
+    given = vars(args)
+    import_modules(given.get("imports", ()))
+    return PersonIndex(args.index, *map(given.get, ("checkpoint", "device", "precision", "scale")))
+
+
+def add_dataset(parser: argparse.ArgumentParser) -> None:
     """Add the options that name a labelled dataset."""
     parser.add_argument(
-        "--dataset", required=required, metavar="{prw,cuhk-sysu,mot,coco}", help="its format"
+        "--dataset", required=True, metavar="{prw,cuhk-sysu,mot,coco}", help="its format"
     )
-    parser.add_argument("--data-root", required=required, type=Path, metavar="DIR")
+    parser.add_argument("--data-root", required=True, type=Path, metavar="DIR")
     parser.add_argument(
         "--option",
         dest="options",

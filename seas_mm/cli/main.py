@@ -1,6 +1,7 @@
 """Dispatch to a command's module, which has ``add_arguments`` and ``run``."""
 
 import argparse
+import io
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -25,11 +26,14 @@ COMMANDS = {
     "serve": "search an index from a local web page",
     "doctor": "check the installation",
 }
+_BUILD_MODELS = ("demo", "train", "test", "convert", "publish", "export")
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command and return its exit status."""
     argv = list(sys.argv[1:] if argv is None else argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # file names may hold any bytes
     parser = argparse.ArgumentParser(prog="seas", description="Person search with SEAS.")
     parser.add_argument("--version", action="version", version=f"seas-mm {__version__}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
@@ -38,6 +42,8 @@ def main(argv: Sequence[str] | None = None) -> int:
             command = commands.add_parser(name, help=summary, description=summary)
             # Only the chosen command is imported: most of them need no torch.
             if argv[:1] == [name]:
+                if name in _BUILD_MODELS:
+                    import_module("seas_mm.compat.openmmlab")  # says in one line what is missing
                 module = import_module(f"seas_mm.cli.{name.replace('-', '_')}")
                 module.add_arguments(command)
         args = parser.parse_args(argv)

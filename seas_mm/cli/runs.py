@@ -3,11 +3,11 @@
 import argparse
 import os
 import sys
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-import seas_mm.plugin  # noqa: F401
+from mmengine.config import DictAction
+
 from seas_mm.cli.arguments import add_import, import_modules
 from seas_mm.configs import load_config
 
@@ -16,7 +16,7 @@ def add_config_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--cfg-options",
         nargs="+",
-        action=import_module("mmengine.config").DictAction,
+        action=DictAction,
         default={},
         metavar="KEY=VALUE",
         help="override settings, such as train_dataloader.batch_size=2",
@@ -46,10 +46,3 @@ def run_config(args: argparse.Namespace) -> Any:
     config.work_dir = args.work_dir or config.get("work_dir") or str(default_folder)
     config.setdefault("runner_type", "SEASRunner")
     return config
-
-
-def build_runner(config: Any) -> Any:
-    # Imported late: the plugin must first have said in one line whether mmengine is missing.
-    from mmdet.registry import RUNNERS
-
-    return RUNNERS.build(config)

@@ -3,7 +3,8 @@ from pathlib import Path
 
 from seas_mm.apis.acceleration import accelerate
 from seas_mm.cli.arguments import PRECISIONS
-from seas_mm.cli.runs import add_run_options, build_runner, run_config
+from seas_mm.cli.runs import add_run_options, run_config
+from seas_mm.configs import build_runner
 from seas_mm.errors import InputError
 
 

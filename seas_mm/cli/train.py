@@ -1,6 +1,7 @@
 import argparse
 
-from seas_mm.cli.runs import add_run_options, build_runner, run_config
+from seas_mm.cli.runs import add_run_options, run_config
+from seas_mm.configs import build_runner
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -1,9 +1,13 @@
 """Parts of torch whose names or reach differ between the supported versions."""
 
+from typing import Any
+
 import torch
 from mmengine.utils import digit_version
 
 _VERSION = digit_version(torch.__version__)
+# The tracing ONNX exporter is the one that every supported torch has.
+TRACING_EXPORTER: dict[str, Any] = {"dynamo": False} if digit_version("2.5") <= _VERSION else {}
 
 
 def grad_scaler(enabled: bool, **options: float) -> "torch.amp.GradScaler":

@@ -2,11 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from inspect import signature
 from pathlib import Path
 from typing import Any
 
 from seas_mm.datasets.coco import is_coco, read_coco
 from seas_mm.datasets.cuhk_sysu import is_cuhk_sysu, read_cuhk_sysu
+from seas_mm.datasets.footage import Rules
 from seas_mm.datasets.mot import is_mot, read_mot
 from seas_mm.datasets.problems import Problems
 from seas_mm.datasets.prw import is_prw, read_prw
@@ -48,12 +50,21 @@ class Format:
     def read(self, data_root: str | Path, split: str, problems: Problems, **options: Any) -> Split:
         """Read a split, recording its faults in ``problems``."""
         root = self.locate(data_root)
+        known = _option_names(self.reader)
+        if unknown := sorted(options.keys() - known):
+            listed = ", ".join(sorted(known)) or "none"
+            raise InputError(f"this format has no option {unknown[0]!r}; it has {listed}")
         result = Split([])
         with problems.caught():
             result = self.reader(root, split, problems, **options)
         if not result.scenes and not problems.errors:
             problems.errors.append(f"{root}: the {split} split has no images")
         return result
+
+
+def _option_names(reader: Callable[..., Split]) -> set[str]:
+    names = set(list(signature(reader).parameters)[3:])
+    return names - {"rules"} | set(signature(Rules).parameters) if "rules" in names else names
 
 
 FORMATS = {

@@ -52,12 +52,13 @@ def convert(source: str | Path, target: str | Path, config: Config) -> None:
     if not isinstance(theirs, dict):
         raise InputError(f"{source}: not a checkpoint of the authors' program: it has no 'model'")
     model = build_model(config.model)
-    weights = _translate(theirs, model.backbone)
+    weights = translate(theirs, model.backbone)
     check_fit(without_memory(weights), without_memory(model.state_dict()), source)
     write_tensors({"seas_mm": describe(config), "state_dict": weights}, target)
 
 
-def _translate(theirs: dict[str, Tensor], backbone: Any) -> dict[str, Tensor]:
+def translate(theirs: dict[str, Tensor], backbone: Any) -> dict[str, Tensor]:
+    """Return their weights under our names."""
     ours = {MEMORY + "position": torch.tensor(0)}
     for key, value in theirs.items():
         if key.endswith("drop_path.keep_prob"):

@@ -1,0 +1,4 @@
+# Table 7: a margin of 0.35.
+_base_ = "../seas/seas_convnext_cuhk-sysu.py"
+
+model = dict(reid_head=dict(loss_boim=dict(margin=0.35)))

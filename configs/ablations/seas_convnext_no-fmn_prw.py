@@ -1,0 +1,4 @@
+# Table 6: no FMN.
+_base_ = "../seas/seas_convnext_prw.py"
+
+model = dict(reid_head=dict(head=dict(type="IdentityHead")))

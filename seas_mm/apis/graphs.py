@@ -1,0 +1,78 @@
+"""The model as plain functions of tensors, which can be traced at one image size."""
+
+import math
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+from torchvision.ops import nms, remove_small_boxes
+
+
+class EmbedGraph(nn.Module):
+    """From an (H, W, 3) BGR uint8 image and (N, 4) boxes to (N, D) unit vectors."""
+
+    def __init__(self, model: Any, size: tuple[int, int]) -> None:
+        super().__init__()
+        self.model = model
+        self.width, self.height = size
+        for module in model.modules():
+            if isinstance(pool := getattr(module, "pool", None), nn.AdaptiveMaxPool2d):
+                module.pool = _UnrolledPool(pool)
+
+    def forward(self, image: Tensor, boxes: Tensor) -> Any:
+        return self.embed(self.scene_map(image), boxes)
+
+    def scene_map(self, image: Tensor) -> Tensor:
+        settings = self.model.data_preprocessor
+        x = image.permute(2, 0, 1).float()
+        x = ((x[[2, 1, 0]] if settings._channel_conversion else x) - settings.mean) / settings.std
+        padding = -self.width % settings.pad_size_divisor, -self.height % settings.pad_size_divisor
+        return self.model.extract_feat(functional.pad(x[None], (0, padding[0], 0, padding[1])))
+
+    def embed(self, scene_map: Tensor, boxes: Tensor) -> Tensor:
+        return self.model.reid_head(scene_map, [_never_empty(boxes)])[1][1:]
+
+
+class DetectGraph(EmbedGraph):
+    """From an image to boxes, scores and vectors."""
+
+    def forward(self, image: Tensor) -> Any:  # type: ignore[override]
+        scene_map, head = self.scene_map(image), self.model.detection_head
+        proposals = self._propose(scene_map)
+        logits, deltas = head(scene_map, functional.pad(_never_empty(proposals), (1, 0)))
+        boxes, scores = head.select(proposals, logits[1:], deltas[1:], (self.height, self.width))
+        return boxes, scores, self.embed(scene_map, boxes)
+
+    def _propose(self, scene_map: Tensor) -> Tensor:
+        # MMDetection's own version passes InstanceData around, which tracing freezes.
+        rpn, settings = self.model.rpn_head, self.model.test_cfg.rpn
+        (logits,), (deltas,) = self.model.rpn_outputs(scene_map)
+        grid = int(logits.shape[2]), int(logits.shape[3])
+        anchors = rpn.prior_generator.grid_priors([grid], device="cpu")[0]
+        scores, best = logits.permute(0, 2, 3, 1).flatten().topk(min(settings.nms_pre, len(anchors)))
+        deltas = deltas.permute(0, 2, 3, 1).reshape(-1, 4)[best]
+        boxes = rpn.bbox_coder.decode(anchors[best], deltas, max_shape=(self.height, self.width))
+        keep = remove_small_boxes(boxes, settings.min_bbox_size)
+        keep = keep[nms(boxes[keep], scores[keep].sigmoid(), settings.nms.iou_threshold)]
+        return boxes[keep[: settings.max_per_img]]
+
+
+def _never_empty(boxes: Tensor) -> Tensor:
+    """Put a spare box first: ONNX reads a length of 0 in a reshape as "keep"."""
+    return torch.cat([torch.tensor([[0.0, 0.0, 16.0, 16.0]]), boxes])
+
+
+class _UnrolledPool(nn.Module):
+    """Adaptive max pooling, which ONNX has only where the sizes divide."""
+
+    def __init__(self, pool: Any) -> None:
+        super().__init__()
+        self.bins = pool.output_size
+
+    def forward(self, x: Tensor) -> Tensor:
+        for axis in (2, 3):
+            size = int(x.shape[axis])
+            edges = [(i * size // self.bins, math.ceil((i + 1) * size / self.bins)) for i in range(self.bins)]
+            x = torch.stack([x.narrow(axis, a, b - a).amax(axis) for a, b in edges], axis)
+        return x

@@ -1,0 +1,68 @@
+import argparse
+from pathlib import Path
+
+from seas_mm.cli.arguments import add_index, add_model_options, open_index, positive_number
+from seas_mm.errors import InputError
+
+_COUNTS = {
+    "known": "files were indexed already",
+    "moved": "of them had moved",
+    "other_rate": "of them at another --fps; forget them and add --include-forgotten to redo them",
+    "overwritten": "files have been overwritten; their old sightings stay, marked as such",
+    "forgotten": "forgotten files were left out; --include-forgotten takes them back",
+    "other_files": "files have no picture's or video's extension and were passed over",
+}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("paths", nargs="+", type=Path, metavar="PATH", help="images, videos, folders")
+    parser.add_argument("--checkpoint", type=Path, metavar="FILE", help="needed for a new index")
+    add_index(parser)
+    parser.add_argument(
+        "--fps", type=positive_number, default=1.0, metavar="N", help="frames a second (default: 1)"
+    )
+    parser.add_argument(
+        "--stream-fps",
+        type=positive_number,
+        metavar="N",
+        help="the rate at which streams without timestamps, such as .h264, were recorded",
+    )
+    parser.add_argument(
+        "--keep-unchanged", action="store_true", help="also look at frames with no local change"
+    )
+    parser.add_argument(
+        "--include-forgotten", action="store_true", help="index forgotten sources again"
+    )
+    parser.add_argument(
+        "--scale",
+        nargs=2,
+        type=int,
+        metavar=("LONG", "SHORT"),
+        help="fit frames to this size, in a new index (default: the checkpoint's)",
+    )
+    add_model_options(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    if not any(path.expanduser().exists() for path in args.paths):
+        raise InputError(f"{args.paths[0]}: no such file or folder")
+    report = open_index(args).add(
+        args.paths,
+        args.fps,
+        args.stream_fps,
+        skip_unchanged=not args.keep_unchanged,
+        include_forgotten=args.include_forgotten,
+        progress=True,
+    )
+    print(
+        f"Added {report.detections} detections from {report.frames} frames of {report.files} files; "
+        f"skipped {report.skipped_frames} frames with no change."
+    )
+    for name, words in _COUNTS.items():
+        if count := getattr(report, name):
+            print(f"{count} {words}.")
+    if report.problems:
+        print(f"{len(report.problems)} files, named above, could not be read whole.")
+    elif not (report.files or report.known or report.forgotten):
+        raise InputError(f"{args.paths[0]}: holds no pictures or videos")
+    return int(bool(report.problems))

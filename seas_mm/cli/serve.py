@@ -1,0 +1,19 @@
+import argparse
+
+from seas_mm.cli.arguments import add_index, add_model_options, open_index
+from seas_mm.visualization.server import serve
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_index(parser)
+    parser.add_argument(
+        "--host",
+        default="127.0.0.1",
+        help="default: this machine only; any other address asks for a password, printed at start",
+    )
+    parser.add_argument("--port", type=int, default=7860)
+    add_model_options(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    serve(open_index(args), args.host, args.port)

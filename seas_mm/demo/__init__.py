@@ -1,0 +1,1 @@
+"""A first run on drawn people, with nothing to download."""

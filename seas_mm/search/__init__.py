@@ -1,0 +1,1 @@
+"""Index images and videos, and find people in them."""

@@ -1,0 +1,120 @@
+"""Find the similarity that a search for an absent person exceeds with a stated chance.
+
+Labelled people are searched for in the index itself, so the threshold fits its size and content.
+Where their labelled frames are indexed, their own detections are left out, making them absent.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+from tqdm import tqdm
+
+from seas_mm.boxes import area, intersection, iou
+from seas_mm.datasets.structures import UNKNOWN, Split
+from seas_mm.errors import InputError
+from seas_mm.images import read_image
+from seas_mm.search.files import digest_of, stamp_of
+from seas_mm.search.manifest import Calibration
+from seas_mm.search.query import embed_crop, usual_height
+from seas_mm.search.store import Store
+
+if TYPE_CHECKING:
+    from seas_mm.apis.inferencer import PersonSearchInferencer
+
+_PICTURES_PER_PERSON = 3
+
+
+def check_support(rate: float, people: int) -> None:
+    """Refuse a rate that so many people cannot vouch for."""
+    if not 0 < rate < 1:
+        raise InputError(f"the rate is {rate}; give a fraction between 0 and 1, such as 0.05")
+    if people < (needed := math.ceil(1 / rate - 1e-9) - 1):
+        lowest = math.ceil(1000 / (people + 1)) / 1000
+        raise InputError(
+            f"a rate of {rate:g} needs {needed} labelled people, but there are {people}, "
+            f"which support {lowest:g} or more"
+        )
+
+
+def threshold_for(best: np.ndarray, people: np.ndarray, rate: float) -> float:
+    """Return the lowest threshold for ``rate``, from each absent query's best similarity.
+
+    This is conformal risk control. One person's queries are alike, so each person counts once, and
+    one more person is assumed to fail.
+    """
+    _, person, counts = np.unique(people, return_inverse=True, return_counts=True)
+    check_support(rate, len(counts))
+    order = np.argsort(-best)
+    allowed = rate * (len(counts) + 1) - 1
+    failures = np.cumsum(1 / counts[person[order]])
+    return float(best[order[np.searchsorted(failures, allowed + 1e-9)]])
+
+
+def calibrate(
+    store: Store, model: "PersonSearchInferencer", split: Split, rate: float, progress: bool
+) -> Calibration:
+    """Calibrate on the labelled people of ``split``, whom the model must not have trained on."""
+    check_support(rate, len(split.people))
+    people, boxes, vectors = _probes(split, model, usual_height(store, model.scale), progress)
+    best, best_boxes = _best_strangers(store, split, np.tile(people, 2), np.concatenate(vectors))
+    in_scene, as_crop = np.split(best, 2)
+    # The same person in the same place: another copy of the labelled footage, whose labels are
+    # unknown here.
+    itself = (iou(boxes, best_boxes[: len(boxes)]) > 0.7) & (in_scene > 0.9)
+    if itself.mean() > 0.25:
+        raise InputError(
+            "the labelled people seem to be in the index, in other files than the labelled ones, "
+            "so they cannot stand for absent people; calibrate on footage of other people"
+        )
+    thresholds = (threshold_for(x, people, rate) for x in (in_scene, as_crop))
+    return Calibration(rate, next(thresholds), next(thresholds), store.count(), len(split.people))
+
+
+def _probes(
+    split: Split, model: "PersonSearchInferencer", height: float, progress: bool
+) -> tuple[np.ndarray, np.ndarray, Sequence[np.ndarray]]:
+    """Return identities, boxes, and vectors both within their scenes and as crops."""
+    places = defaultdict(list)
+    for index, scene in enumerate(split.scenes):
+        for person, box in zip(scene.identities[~scene.ignored], scene.boxes[~scene.ignored], strict=True):
+            if person != UNKNOWN:
+                places[person].append((index, person, box))
+    chosen = [
+        seen[int((part + 0.5) * len(seen) / min(len(seen), _PICTURES_PER_PERSON))]
+        for seen in places.values()
+        for part in range(min(len(seen), _PICTURES_PER_PERSON))
+    ]
+    in_scene, as_crop = [], []
+    for index, _, box in tqdm(chosen, unit="query", disable=not progress):
+        pixels = read_image(split.scenes[index].path)
+        in_scene.append(model.embed(pixels, box)[0])
+        x1, y1, x2, y2 = *np.floor(box[:2]).astype(int).clip(0), *np.ceil(box[2:]).astype(int)
+        crop = pixels[y1:y2, x1:x2]
+        as_crop.append(embed_crop(crop, np.array([0, 0, *crop.shape[1::-1]]), model, height))
+    _, people, boxes = zip(*chosen, strict=True)
+    return np.array(people), np.array(boxes), (np.array(in_scene), np.array(as_crop))
+
+
+def _best_strangers(
+    store: Store, split: Split, people: np.ndarray, vectors: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return each probe's best similarity to anyone else in the index, and that one's box."""
+    ids = {source.digest: source.id for source in store.sources().values()}
+    labelled = {ids.get(digest_of(s.path, *stamp_of(s.path))): s for s in split.scenes}
+    best, best_boxes = np.full(len(vectors), -1.0), np.zeros((len(vectors), 4))
+    for batch in filter(len, store.batches(None, ["source", "box", "vector"])):
+        boxes, rows = (
+            batch[name].flatten().to_numpy().reshape(len(batch), -1) for name in ("box", "vector")
+        )
+        similarity = vectors @ rows.T
+        for column, source in enumerate(batch["source"].to_pylist()):
+            if scene := labelled.get(source):
+                smaller = np.minimum(area(scene.boxes), area(boxes[column]))
+                shown = scene.identities[intersection(scene.boxes, boxes[column]) > 0.5 * smaller]
+                similarity[np.isin(people, shown), column] = -1
+        better = similarity.max(1) > best
+        best[better], best_boxes[better] = similarity.max(1)[better], boxes[similarity.argmax(1)][better]
+    return best, best_boxes

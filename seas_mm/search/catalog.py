@@ -1,0 +1,138 @@
+"""What an index knows of each file that it has seen."""
+
+import hashlib
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from seas_mm.search.files import digest_of, stamp_of
+from seas_mm.search.sampling import next_sample
+
+
+@dataclass(frozen=True)
+class Source:
+    """One recording, wherever its file now lies.
+
+    Attributes:
+        id: its digest when first seen; a file that is still being recorded gets a new ``digest``.
+        path: for a forgotten source, only a hash of it.
+        fps: the rate at which a video is sampled; None for a still.
+        recorded: when it began, in seconds since 1970, if known.
+        resume_at: the first time not yet indexed; None when all is.
+        last_time: the last time indexed.
+        forgotten_until: the time before which it was forgotten.
+        problem: why not all of it could be read.
+    """
+
+    id: str
+    digest: str
+    size: int
+    path: str
+    stamp: str = ""
+    width: int = 0
+    height: int = 0
+    fps: float | None = None
+    stream_fps: float | None = None
+    duration: float | None = None
+    recorded: float | None = None
+    resume_at: float | None = 0.0
+    last_time: float | None = None
+    frames: int = 0
+    skipped: int = 0
+    detections: int = 0
+    overwritten: bool = False
+    forgotten: bool = False
+    forgotten_until: float = 0.0
+    problem: str | None = None
+
+    def state(self) -> str:
+        """Return ``present``, ``missing`` or ``overwritten``, as the file is now."""
+        try:
+            stamp = stamp_of(Path(self.path))[1]
+            same = stamp == self.stamp or digest_of(Path(self.path), self.size, stamp) == self.digest
+        except OSError:
+            return "overwritten" if self.overwritten else "missing"
+        return "present" if same else "overwritten"
+
+    def tombstone(self) -> "Source":
+        """Return just enough to keep this source out of later runs."""
+        return Source(self.id, self.digest, self.size, _veiled(self.path), forgotten=True)
+
+
+def select(sources: Iterable[Source], pattern: str | Path) -> list[Source]:
+    """Return the sources that a file, a folder, a bare name or else a wildcard pattern names."""
+    known = [source for source in sources if not source.forgotten]
+    place = Path(pattern).expanduser()
+    places = {place.resolve(), place.absolute()} if str(pattern) else set()
+    ending = Path(pattern).parts
+
+    def is_under(path: Path) -> bool:
+        return path in places or not places.isdisjoint(path.parents)
+
+    def ends_so(path: Path) -> bool:
+        return bool(ending) and any(p.parts[-len(ending) :] == ending for p in (path, *path.parents))
+
+    def fits(path: Path) -> bool:
+        return any(fnmatchcase(text, str(pattern)) for text in (path.name, str(path)))
+
+    # The strictest reading that names anything wins, so a file called [1].jpg is no pattern.
+    readings = ([s for s in known if rule(Path(s.path))] for rule in (is_under, ends_so, fits))
+    return next(filter(None, readings), [])
+
+
+class Catalog:
+    """Recognise files by content during one indexing run."""
+
+    def __init__(self, sources: Iterable[Source]) -> None:
+        self._by_digest: dict[str, Source] = {}
+        self._by_path: dict[str, Source] = {}
+        for source in sources:
+            self.update(source)
+
+    def update(self, source: Source) -> Source:
+        self._by_digest[source.digest] = source
+        if not source.overwritten:
+            self._by_path[source.path] = source
+        return source
+
+    def unchanged(self, path: Path) -> Source | None:
+        """Return the source of a file that has not been touched since it was last seen."""
+        source = self._at(str(path))
+        return source if source and source.stamp == stamp_of(path)[1] else None
+
+    def recognise(self, path: Path) -> tuple[Source, list[Source]]:
+        """Return the file's source, which may be new, and any changes to known sources."""
+        if source := self.unchanged(path):
+            return source, []
+        size, stamp = stamp_of(path)
+        digest = digest_of(path, size, stamp)
+        here = {"path": str(path), "stamp": stamp, "overwritten": False}
+        source, changes = self._by_digest.get(digest), []
+        for earlier in filter(None, [self._at(str(path)), self._at(_veiled(str(path)))]):
+            if source is None and 0 < earlier.size < size:
+                if digest_of(path, earlier.size, stamp) == earlier.digest:  # recorded further
+                    source = replace(earlier, digest=digest, size=size, problem=None)
+                    if source.fps and source.resume_at is None:
+                        start = next_sample(source.last_time or 0, source.fps)
+                        source = replace(source, resume_at=start)
+                    changes.append(source)
+                    continue
+            if earlier.digest != digest and not earlier.forgotten:
+                changes.append(replace(earlier, overwritten=True))
+        if source is None:
+            source = Source(digest, digest, size, str(path), stamp)
+        elif not source.forgotten and (source.path == str(path) or source.state() != "present"):
+            source = replace(source, **here)  # type: ignore[arg-type]
+            changes.append(source)
+        return source, [self.update(change) for change in changes]
+
+    def _at(self, path: str) -> Source | None:
+        source = self._by_path.get(path)
+        latest = source and self._by_digest[source.digest]
+        return latest if latest and latest.path == path and not latest.overwritten else None
+
+
+def _veiled(path: str) -> str:
+    return hashlib.sha256(os.fsencode(path)).hexdigest()

@@ -1,0 +1,138 @@
+"""Turn a picture, a crop or a moment of a video into the vector of one person."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import cv2
+import numpy as np
+from PIL import Image
+
+from seas_mm.boxes import checked_boxes, sides
+from seas_mm.errors import InputError
+from seas_mm.images import ImageLike, as_image, name_of, thumbnail
+from seas_mm.search.files import is_video
+from seas_mm.search.moments import Moment, parse_seconds
+from seas_mm.search.store import Store
+from seas_mm.search.video import Video
+
+if TYPE_CHECKING:
+    from seas_mm.apis.inferencer import PersonSearchInferencer
+
+
+@dataclass
+class Query:
+    """One picture of the person sought.
+
+    Attributes:
+        image: a picture's or a video's path, or a BGR uint8 array.
+        box: x1, y1, x2, y2 in the upright picture.
+        person: their number, from 1, among the people detected from left to right.
+        at: the moment of a video.
+        crop: whether the picture is a tight crop; by default its shape tells.
+    """
+
+    image: ImageLike
+    box: Sequence[float] | None = None
+    person: int | None = None
+    at: Moment | None = None
+    crop: bool | None = None
+
+    def pixels(self) -> np.ndarray:
+        path = None if isinstance(self.image, np.ndarray) else Path(self.image)
+        if path and path.is_file() and is_video(path):
+            video = Video(path)
+            if self.at is None:
+                raise InputError(f"{path}: say which moment of this video, with --at TIME")
+            return video.at(parse_seconds(self.at))
+        pixels = as_image(self.image)
+        if self.at is not None:
+            raise InputError(f"{name_of(self.image)}: not a video, so it has no moment {self.at}")
+        return pixels
+
+
+class SeveralPeopleError(InputError):
+    """The query shows several people; ``boxes`` are theirs in ``pixels``, from left to right."""
+
+    def __init__(self, name: str, pixels: np.ndarray, boxes: np.ndarray) -> None:
+        super().__init__(f"{name}: shows {len(boxes)} people; choose with --person N or --box")
+        self.pixels, self.boxes = pixels, boxes
+
+
+@dataclass
+class Embedded:
+    vector: np.ndarray
+    picture: Image.Image
+    from_crop: bool
+
+
+def looks_like_crop(pixels: np.ndarray) -> bool:
+    """Tell a cut-out person from a scene: upright and small, or narrower than any screen."""
+    height, width = pixels.shape[:2]
+    return (height >= 1.3 * width and width <= 320) or height >= 2.3 * width
+
+
+def people_in(pixels: np.ndarray, model: "PersonSearchInferencer") -> tuple[np.ndarray, np.ndarray]:
+    """Return boxes and vectors, from left to right."""
+    found = model(pixels)[0].pred_instances
+    order = (found.bboxes[:, 0] + found.bboxes[:, 2]).argsort()
+    return found.bboxes[order].numpy(), found.embeddings[order].numpy()
+
+
+def embed_query(query: Query, model: "PersonSearchInferencer", person_height: float) -> Embedded:
+    """Embed the one person that ``query`` means. See ``embed_crop`` for ``person_height``."""
+    name, pixels = name_of(query.image), query.pixels()
+    height, width = pixels.shape[:2]
+    if query.box is not None and query.person is not None:
+        raise InputError(f"{name}: give a box or a person's number, not both")
+    is_crop = looks_like_crop(pixels) and not query.person if query.crop is None else query.crop
+    if query.box is not None or is_crop:
+        wanted = (0, 0, width, height) if query.box is None else query.box
+        boxes = checked_boxes(wanted, (width, height), name)
+        if len(boxes) != 1:
+            raise InputError(f"{name}: give one box for each picture")
+        box = boxes[0]
+        vector = embed_crop(pixels, box, model, person_height) if is_crop else model.embed(pixels, box)[0]
+        return Embedded(vector, thumbnail(pixels, box), is_crop)
+    boxes, vectors = people_in(pixels, model)
+    if not len(boxes):
+        raise InputError(f"{name}: nobody detected; give --box X1,Y1,X2,Y2, or --crop for a cut-out")
+    if query.person is None and len(boxes) > 1:
+        raise SeveralPeopleError(name, pixels, boxes)
+    number = 1 if query.person is None else query.person
+    if not 1 <= number <= len(boxes):
+        raise InputError(f"{name}: has no person {number}, only 1 to {len(boxes)}")
+    return Embedded(vectors[number - 1], thumbnail(pixels, boxes[number - 1]), False)
+
+
+def embed_crop(
+    pixels: np.ndarray, box: np.ndarray, model: "PersonSearchInferencer", person_height: float
+) -> np.ndarray:
+    """Embed a cut-out within a made-up scene, ``person_height`` of the model's pixels high.
+
+    Blown up to a whole scene, it would be unlike anything that the model has seen.
+    """
+    width, height = model.scale or (1024, 576)
+    zoom = min(person_height / sides(box)[1], width / pixels.shape[1], height / pixels.shape[0])
+    size = np.maximum(np.multiply(pixels.shape[1::-1], zoom).astype(int), 1)
+    method = cv2.INTER_AREA if zoom < 0.5 else cv2.INTER_LINEAR
+    person = cv2.resize(pixels, size.tolist(), interpolation=method)
+    left, top = (((width, height) - size) // 2).tolist()
+    right, bottom = (width - left - int(size[0]), height - top - int(size[1]))
+    rim = np.concatenate([person[0], person[-1], person[:, 0], person[:, -1]])
+    ground = np.median(rim, axis=0).tolist()
+    scene = cv2.copyMakeBorder(person, top, bottom, left, right, cv2.BORDER_CONSTANT, value=ground)
+    placed = box * np.tile(size / pixels.shape[1::-1], 2) + (left, top, left, top)
+    return model.embed(scene, placed)[0]
+
+
+def usual_height(store: Store, scale: Sequence[int] | None) -> float:
+    """Return the median height of indexed people, in the pixels that the model sees."""
+    known, heights = store.sources(), []
+    for row in store.rows(["source", "box"], None, limit=2000).to_pylist():
+        if source := known.get(row["source"]):
+            shape = sorted((source.width, source.height))
+            zoom = min(np.divide(sorted(scale), shape)) if scale else 1
+            heights.append((row["box"][3] - row["box"][1]) * zoom)
+    return float(np.median(heights or [128]))
