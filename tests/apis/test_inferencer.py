@@ -1,0 +1,62 @@
+import numpy as np
+import pytest
+import torch
+from PIL import Image
+
+from seas_mm import InputError, PersonSearchInferencer
+from seas_mm.images import read_image
+
+
+def test_paths_arrays_and_lists_agree(model, demo):
+    path = demo.frames[0]
+    results = [*model(path), *model([str(path), read_image(path)])]
+    first = results[0].pred_instances
+    assert len(results) == 3 and len(first) >= 2 and model([]) == []
+    for sample in results[1:]:
+        assert torch.equal(sample.pred_instances.embeddings, first.embeddings)
+    np.testing.assert_allclose(model.embed(path, first.bboxes), first.embeddings, atol=1e-5)
+    assert model.embed(path, []).shape == (0, 96)
+
+
+def test_boxes_are_in_the_originals_pixels(model, demo):
+    image = read_image(demo.frames[0])
+    small, large = (s.pred_instances for s in model([image, image.repeat(3, 0).repeat(3, 1)]))
+    torch.testing.assert_close(large.bboxes, small.bboxes * 3, atol=0.01, rtol=0)
+
+
+def test_the_scale_is_part_of_the_identity_but_the_precision_is_not(model, demo):
+    assert PersonSearchInferencer(demo.checkpoint).identity == model.identity
+    larger = PersonSearchInferencer(demo.checkpoint, scale=(512, 256))
+    assert larger.identity != model.identity
+    assert larger(demo.frames[0])[0].img_shape == (256, 512)
+
+
+@pytest.mark.parametrize("precision", [None, "bf16"])
+def test_fast_precisions_find_the_same_people(precision, model, demo):
+    fast = PersonSearchInferencer(demo.checkpoint, precision=precision)
+    for exact, quick in zip(model(demo.frames[:4]), fast(demo.frames[:4]), strict=True):
+        sure = exact.pred_instances[exact.pred_instances.scores > 0.9]
+        assert (sure.embeddings @ quick.pred_instances.embeddings.T).max(1).values.min() > 0.95
+
+
+@pytest.mark.parametrize(
+    ("box", "cause"),
+    [
+        ([300, 10, 340, 90], "outside"),
+        ([50, 10, 20, 80], "ends before"),
+        ([0.1, 0.1, 0.4, 0.9], "fractions"),
+        ([1, 2, 3], "four"),
+        ([1, 2, np.nan, 50], "finite"),
+    ],
+)
+def test_bad_boxes_are_refused(model, demo, box, cause):
+    with pytest.raises(InputError, match=cause):
+        model.embed(demo.frames[0], [box])
+
+
+def test_bad_images_are_refused(model):
+    for image in (np.zeros((9, 9, 3)), np.zeros((9, 9), np.uint8), np.zeros((1, 900, 3), np.uint8)):
+        with pytest.raises(InputError):
+            model(image)
+    with pytest.raises(InputError, match="path or an array"):
+        model([Image.new("RGB", (9, 9))])

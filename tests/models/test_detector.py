@@ -1,0 +1,105 @@
+import numpy as np
+import pytest
+import torch
+from mmengine.dataset import pseudo_collate
+
+from seas_mm.configs import SHIPPED, load_config
+from seas_mm.images import read_image
+from seas_mm.weights.checkpoint import build_model
+from tests.builders import NARROW_CONVNEXT, ROOT, batch, losses_of, tiny_model
+
+LOSSES = {"loss_rpn_cls", "loss_rpn_bbox", "loss_cls", "loss_bbox", "loss_bnr", "loss_boim"}
+BACKBONES = {"resnet": {}, "convnext": {"model.backbone": NARROW_CONVNEXT}}
+CONFIGS = sorted(p.relative_to(SHIPPED).as_posix() for p in SHIPPED.glob("[!_]*/*.py"))
+
+
+def step(model, data):
+    losses = losses_of(model, data)
+    total, _ = model.parse_losses(losses)
+    total.backward()
+    assert total.isfinite()
+    for name, parameter in model.named_parameters():
+        if parameter.requires_grad:  # several processes need a gradient for every weight
+            assert parameter.grad is not None and parameter.grad.isfinite().all(), name
+    return losses
+
+
+@pytest.mark.parametrize("backbone", BACKBONES)
+@pytest.mark.parametrize(
+    "scenes",
+    [[[], []], [[], [1, 2]], [[-1], [-1, -1]], [[3], [3]], [[3]]],
+    ids=["nobody", "half empty", "nobody labelled", "one identity", "one person"],
+)
+def test_odd_batches_give_finite_losses_under_the_same_keys(backbone, scenes):
+    model = tiny_model(BACKBONES[backbone])
+    assert set(step(model, batch(*scenes))) == LOSSES
+    model.reid_head.memory.commit()
+    assert all(buffer.isfinite().all() for buffer in model.buffers())
+
+
+@pytest.mark.parametrize("config", CONFIGS)
+def test_every_config_builds_and_steps(config):
+    settings = load_config(config).model
+    is_resnet = settings.backbone.type == "SceneResNet"
+    settings.backbone.update({"width": 4} if is_resnet else {"arch": NARROW_CONVNEXT["arch"]})
+    settings.pretrained = None
+    settings.detection_head.sampler.num = settings.reid_head.sampler.num = 8
+    model = build_model(settings)
+    model.init_weights()
+    model.reid_head.memory.reset(3)
+    assert set(step(model, batch([0, 1], [-1]))) | {"loss_bnr"} == LOSSES
+
+
+def test_the_model_index_lists_every_ablation():
+    listed = (ROOT / "model-index.yml").read_text().split()
+    paths = {word.removeprefix("configs/") for word in listed if word.startswith("configs/")}
+    assert {c for c in CONFIGS if c.startswith(("seas/", "ablations/"))} == paths
+
+
+def test_an_image_without_detections_gives_empty_results():
+    model = tiny_model({"model.detection_head.score_thr": 1.0}).eval()
+    with torch.no_grad():
+        found = model.test_step(batch([]))[0].pred_instances
+    assert (found.bboxes.shape, found.embeddings.shape) == ((0, 4), (0, 96))
+    assert len(found.scores) == len(found.labels) == 0
+
+
+def test_results_are_the_same_alone_and_in_a_batch(model, demo):
+    frames = [read_image(path) for path in demo.frames[:4]]
+    images = [frames[0], frames[1][:, :150], frames[2], np.vstack([frames[3]] * 3)]
+    with torch.no_grad():
+        together = model.model.test_step(pseudo_collate([model.prepare(x) for x in images]))
+    assert sum(len(sample.pred_instances) for sample in together) >= 5
+    for image, sample in zip(images, together, strict=True):
+        alone = model(image)[0].pred_instances
+        for name in ("bboxes", "scores", "embeddings"):
+            torch.testing.assert_close(sample.pred_instances[name], alone[name], atol=2e-4, rtol=0)
+
+
+@pytest.mark.parametrize("backbone", BACKBONES)
+def test_checkpointing_changes_no_gradient_or_statistic(backbone):
+    plain, saving = (tiny_model(BACKBONES[backbone] | {"model.with_cp": on}) for on in (False, True))
+    stored = []
+    for model in (plain, saving):
+        torch.manual_seed(1)
+        sizes = []
+        with torch.autograd.graph.saved_tensors_hooks(
+            lambda x, sizes=sizes: sizes.append(x.numel()) or x, lambda x: x
+        ):
+            step(model, batch([0, 1], [2, -1]))
+        stored.append(sum(sizes))
+    assert stored[1] < stored[0]
+    torch.testing.assert_close(saving.state_dict(), plain.state_dict(), atol=0, rtol=0)
+    torch.testing.assert_close(*([p.grad for p in m.parameters()] for m in (plain, saving)))
+
+
+@pytest.mark.parametrize("backbone", BACKBONES)
+def test_losses_and_memory_stay_float32_under_autocast(backbone):
+    model = tiny_model(BACKBONES[backbone])
+    with torch.autocast("cpu", torch.bfloat16):
+        losses = losses_of(model, batch([0, 1], [-1]))
+    model.parse_losses(losses)[0].backward()
+    model.reid_head.memory.commit()
+    assert {losses[name].dtype for name in LOSSES if "rpn" not in name} == {torch.float32}
+    lengths = model.reid_head.memory.table[:2].norm(dim=1)
+    torch.testing.assert_close(lengths, torch.ones(2), atol=1e-6, rtol=0)

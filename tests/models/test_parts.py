@@ -1,0 +1,53 @@
+import pytest
+import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from torch.nn import functional
+from torchvision.ops import roi_align
+
+from seas_mm.models import BNRLoss, BOIMLoss, OIMMemory, SceneRoIAlign
+
+
+@given(st.integers(0, 10_000))
+@settings(max_examples=30)
+def test_roi_align_is_torchvisions(seed):
+    torch.manual_seed(seed)
+    maps = torch.randn(2, 3, 7, 9, dtype=torch.float64, requires_grad=True)
+    corners = (torch.rand(6, 2, 2, dtype=torch.float64) * 220 - 40).sort(1).values.flatten(1)
+    rois = torch.cat([torch.randint(2, (6, 1)), corners], dim=1)
+    ours, theirs = SceneRoIAlign((4, 3))(maps, rois), roi_align(maps, rois, (4, 3), 1 / 16, 2)
+    torch.testing.assert_close(ours, theirs)
+    weights = torch.randn_like(ours)
+    torch.testing.assert_close(*(torch.autograd.grad(x, maps, weights) for x in (ours, theirs)))
+
+
+@given(st.lists(st.lists(st.integers(-1, 3), max_size=9), max_size=4))
+def test_the_memory_follows_a_plain_loop(steps):
+    torch.manual_seed(0)
+    memory = OIMMemory(5, num_identities=4, queue_size=3)
+    table, queue, position = torch.zeros(4, 5), torch.zeros(3, 5), 0
+    for identities in steps:
+        vectors = functional.normalize(torch.randn(len(identities), 5))
+        memory.propose(vectors, torch.tensor(identities, dtype=torch.long))
+        memory.commit()
+        for vector, row in zip(vectors, identities, strict=True):
+            if row >= 0:
+                table[row] = functional.normalize(table[row] + vector, dim=0)
+            else:
+                queue[position], position = vector, (position + 1) % 3
+    torch.testing.assert_close((memory.table, memory.queue), (table, queue))
+    assert memory.position == position
+
+
+def test_table_negatives_reach_rows_outside_the_batch():
+    memory = OIMMemory(2, num_identities=2, queue_size=0)
+    memory.table[:] = torch.tensor([1.0, 0.0])
+    vectors, rows = torch.tensor([[1.0, 0.0]]), torch.tensor([0])
+    within, whole = (BOIMLoss(0.35, table_negatives=on)(vectors, rows, memory) for on in (False, True))
+    assert float(whole - within) == pytest.approx(0.35, abs=1e-5)
+
+
+def test_bnr_without_focus_or_norm_is_cross_entropy():
+    embeddings, is_person = torch.randn(6, 4), torch.arange(6) < 3
+    plain = functional.binary_cross_entropy_with_logits(embeddings.norm(dim=1), is_person.float())
+    torch.testing.assert_close(BNRLoss("none", gamma=0)(embeddings, is_person), plain)
