@@ -59,7 +59,7 @@ def calibrate(
     """Calibrate on the labelled people of ``split``, whom the model must not have trained on."""
     check_support(rate, len(split.people))
     people, boxes, vectors = _probes(split, model, usual_height(store, model.scale), progress)
-    best, best_boxes = _best_strangers(store, split, np.tile(people, 2), np.concatenate(vectors))
+    best, best_boxes = best_strangers(store, split, np.tile(people, 2), np.concatenate(vectors))
     in_scene, as_crop = np.split(best, 2)
     # The same person in the same place: another copy of the labelled footage, whose labels are
     # unknown here.
@@ -98,7 +98,7 @@ def _probes(
     return np.array(people), np.array(boxes), (np.array(in_scene), np.array(as_crop))
 
 
-def _best_strangers(
+def best_strangers(
     store: Store, split: Split, people: np.ndarray, vectors: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return each probe's best similarity to anyone else in the index, and that one's box."""

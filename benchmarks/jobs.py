@@ -1,0 +1,153 @@
+"""The work that each side of a speed comparison does, in a process of its own."""
+
+from collections.abc import Callable
+from copy import deepcopy
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+from mmdet.registry import DATASETS
+from mmengine.dataset import pseudo_collate
+from mmengine.registry import init_default_scope
+from mmengine.runner import set_random_seed
+from torch import Tensor
+
+from benchmarks.measure import peak_gb
+from benchmarks.peer import build_peer
+from benchmarks.stages import clock, stage_table
+from benchmarks.untuned import untune
+from seas_mm.apis.inferencer import PersonSearchInferencer
+from seas_mm.configs import load_config
+from seas_mm.engine import SafeAmpOptimWrapper
+from seas_mm.images import read_image
+from seas_mm.weights.checkpoint import Checkpoint, build_model
+
+PEER, UNTUNED = "authors", "untuned"
+_THEIR_STRANGER = 5555
+
+
+@dataclass
+class Setting:
+    device: str
+    peer: Path | None
+    config: str
+    checkpoint: Path
+    data: Path
+    scale: tuple[int, int] = (1500, 900)
+
+
+class Inference:
+    """From decoded frames to boxes and vectors. A side is a precision, PEER or UNTUNED."""
+
+    def __init__(self, side: str, setting: Setting) -> None:
+        self.device, self.peer = setting.device, None
+        self.frames = [read_image(path) for path in sorted(setting.data.glob("*.jpg"))]
+        precision = "fp32" if side in (PEER, UNTUNED) else side
+        self.ours = PersonSearchInferencer(setting.checkpoint, self.device, precision, setting.scale)
+        self.batch_size = self.ours.batch_size
+        if side == UNTUNED:
+            untune(self.ours.model)
+        if side == PEER and setting.peer:
+            config = load_config(setting.config).model
+            self.peer = build_peer(setting.peer, self.ours.model, config, setting.scale)
+            self.peer.to(self.device).eval()
+            del self.ours
+
+    def work(self, turn: int) -> Callable[[], float]:
+        frames = [self.frames[(turn + n) % len(self.frames)] for n in range(self.batch_size)]
+        if (peer := self.peer) is None:
+            return lambda: sum(len(sample.pred_instances) for sample in self.ours(frames))
+
+        @torch.no_grad()
+        def theirs() -> float:
+            images = [_as_their_image(torch.from_numpy(x).permute(2, 0, 1), self.device) for x in frames]
+            return sum(len(found["boxes"].cpu()) for found in peer(images))
+
+        return theirs
+
+
+class Training:
+    """One optimiser step on a prepared batch. A side is ``ours``, PEER or UNTUNED."""
+
+    def __init__(self, side: str, setting: Setting) -> None:
+        init_default_scope("mmdet")
+        self.device = setting.device
+        config = load_config(setting.config, data_root=setting.data)
+        # Their noise extractor has fixed widths, so both sides take the paper's.
+        config.model.reid_head.head = dict(type="FMNHead")
+        self.dataset = DATASETS.build(config.train_dataloader.dataset)
+        self.batch_size = config.train_dataloader.batch_size
+        self.model = build_model(config.model)
+        # Trained detectors fill the samplers as in a real run.
+        weights = Checkpoint.read(setting.checkpoint).weights
+        self.model.load_state_dict({k: v for k, v in weights.items() if "reid_head.head" not in k}, strict=False)
+        self.model.reid_head.memory.reset(self.dataset.metainfo["num_identities"])
+        self.is_peer = side == PEER
+        if side == UNTUNED:
+            untune(self.model)
+        if self.is_peer and setting.peer:
+            self.model = build_peer(setting.peer, self.model, config.model, setting.scale)
+            self.model.transform.resize = lambda image, target: (image, target)  # as prepared
+        self.model.to(self.device).train()
+        trained = [parameter for parameter in self.model.parameters() if parameter.requires_grad]
+        optimiser = torch.optim.Adam(trained, 1e-5, fused=side == "ours" or None)
+        dtype = "float16" if self.device == "cuda" else "float32"
+        self.optimiser = SafeAmpOptimWrapper(optimiser, dtype, clip_grad=dict(max_norm=10))
+
+    def work(self, turn: int) -> Callable[[], float]:
+        set_random_seed(turn)
+        samples = (self.dataset[n] for n in torch.randperm(len(self.dataset)).tolist())
+        # Their sampler fails on an image with nobody in it.
+        occupied = (sample for sample in samples if len(sample["data_samples"].gt_instances))
+        batch = pseudo_collate([deepcopy(next(occupied)) for _ in range(self.batch_size)])
+        return lambda: self._their_step(batch) if self.is_peer else self._our_step(batch)
+
+    def _our_step(self, batch: dict[str, Any]) -> float:
+        loss = self.model.train_step(batch, self.optimiser)["loss"]
+        self.model.reid_head.memory.commit()
+        return float(loss.detach())
+
+    def _their_step(self, batch: dict[str, Any]) -> float:
+        targets = [
+            {
+                "boxes": truth.bboxes.tensor.to(self.device),
+                "labels": torch.where(truth.labels < 0, _THEIR_STRANGER, truth.labels + 1).to(self.device),
+            }
+            for truth in (sample.gt_instances for sample in batch["data_samples"])
+        ]
+        with self.optimiser.optim_context(self.model):
+            losses = self.model([_as_their_image(x, self.device) for x in batch["inputs"]], targets)
+        loss = torch.stack(list(losses.values())).sum()
+        self.optimiser.update_params(loss)
+        return float(loss.detach())
+
+
+def _as_their_image(bgr: Tensor, device: str) -> Tensor:
+    return bgr.to(device).flip(0) / 255
+
+
+_job: Any = None
+
+
+def start(kind: type, side: str, setting: Setting) -> None:
+    global _job
+    _job = kind(side, setting)
+    _job.work(0)()
+    Path("/proc/self/clear_refs").write_text("5")  # the peak is of the work, not of loading
+
+
+def take_turn(turn: int) -> tuple[float, float]:
+    """Return the seconds taken, and the people found or the loss."""
+    work = _job.work(turn)
+    begin = clock()
+    outcome = work()
+    return clock() - begin, outcome
+
+
+def peak() -> float:
+    return torch.cuda.max_memory_allocated() / 1e9 if _job.device == "cuda" else peak_gb()
+
+
+def stages() -> str:
+    return stage_table(_job.ours, _job.frames[: _job.batch_size])

@@ -1,0 +1,73 @@
+"""Compare inference and training with the SEAS authors' program, or with our untuned float32."""
+
+import argparse
+from contextlib import ExitStack
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from benchmarks import jobs
+from benchmarks.fit_detector import fit_detector
+from benchmarks.measure import in_new_process, machine, new_process
+from seas_mm.compat.torch_features import cpu_has_bfloat16
+
+LARGE, SMALL = "seas_convnext-in22k_prw.py", "seas_convnext-atto_prw.py"
+
+
+def compare(kind: type, sides: list[str], setting: jobs.Setting, turns: int) -> None:
+    """Let the sides take turns on the same inputs; a ratio is the median over those turns."""
+    with ExitStack() as stack:
+        processes = [stack.enter_context(new_process()) for _ in sides]
+        for process, side in zip(processes, sides, strict=True):
+            process.submit(jobs.start, kind, side, setting).result()
+        results = [[p.submit(jobs.take_turn, turn).result() for p in processes] for turn in range(turns)]
+        seconds, outcomes = np.array(results).T
+        for process, side, own, outcome in zip(processes, sides, seconds, outcomes, strict=True):
+            ratios = seconds[0] / own
+            print(
+                f"  {side:<9}{np.median(own):7.3f} s  {np.median(ratios):.2f}x "
+                f"({ratios.min():.2f} to {ratios.max():.2f})  "
+                f"peak {process.submit(jobs.peak).result():.2f} GB  "
+                f"{'people' if kind is jobs.Inference else 'loss'} {outcome.mean():.1f}",
+                flush=True,
+            )
+            if kind is jobs.Inference and side != sides[0]:
+                print(process.submit(jobs.stages).result(), flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    add = parser.add_argument
+    add("--data-root", type=Path, required=True, help="PRW, or a part of it")
+    add("--frames", type=Path, required=True, help="a folder of 1920x1080 .jpg frames")
+    add("--peer", type=Path, help="a checkout of github.com/whbdmu/SEAS")
+    add("--small", type=Path, help=f"a checkpoint of {SMALL} (default: a brief fit)")
+    add("--only", choices=["inference", "training"])
+    add("--turns", type=int, default=8, help="of inference; training takes three times as many")
+    add("--work-dir", type=Path, default=Path("work_dirs/speed"), help="keeps the fitted models")
+    args = parser.parse_args()
+    on_gpu = torch.cuda.is_available()
+    device, baseline = "cuda" if on_gpu else "cpu", jobs.PEER if args.peer else jobs.UNTUNED
+    cpu = f"{machine()}, {'with' if cpu_has_bfloat16() else 'without'} bfloat16"
+    print(f"{torch.cuda.get_device_name() if on_gpu else cpu}; torch {torch.__version__}")
+
+    def fitted(config: str) -> Path:
+        if not (path := (args.work_dir / config).with_suffix(".pth")).exists():
+            in_new_process(fit_detector, config, args.data_root, path, device)
+        return path
+
+    if args.only != "training":
+        setting = jobs.Setting(device, args.peer, LARGE, fitted(LARGE), args.frames)
+        print(f"Inference, {LARGE}:")
+        compare(jobs.Inference, [baseline, "fp32", "auto"], setting, args.turns)
+    if args.only != "inference":
+        config = LARGE if on_gpu else SMALL
+        checkpoint = args.small if args.small and not on_gpu else fitted(config)
+        print(f"Training step, {config}:")
+        setting = jobs.Setting(device, args.peer, config, checkpoint, args.data_root)
+        compare(jobs.Training, [baseline, "ours"], setting, 3 * args.turns)
+
+
+if __name__ == "__main__":
+    main()
