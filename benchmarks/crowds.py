@@ -24,18 +24,26 @@ def tiled(scenes: list[Scene]) -> Case:
     images, boxes = zip(*map(labelled, scenes[:: len(scenes) // TILES**2][: TILES**2]), strict=True)
     size = np.array(images[0].shape[1::-1])
     shifts = [np.tile(size * (n % TILES, n // TILES), 2) for n in range(TILES**2)]
-    picture = np.vstack([np.hstack(images[row * TILES : (row + 1) * TILES]) for row in range(TILES)])
-    return picture, np.concatenate([part + shift for part, shift in zip(boxes, shifts, strict=True)])
+    picture = np.vstack(
+        [np.hstack(images[row * TILES : (row + 1) * TILES]) for row in range(TILES)]
+    )
+    return picture, np.concatenate(
+        [part + shift for part, shift in zip(boxes, shifts, strict=True)]
+    )
 
 
 def compare(name: str, cases: list[Case], args: argparse.Namespace, scale: object = None) -> None:
     found = {}
     for precision in ("fp32", *args.precisions):
         model = PersonSearchInferencer(args.checkpoint, precision=precision, scale=scale)  # type: ignore[arg-type]
-        overlaps = [iou(truth[:, None], model(x)[0].pred_instances.bboxes.numpy()) for x, truth in cases]
+        overlaps = [
+            iou(truth[:, None], model(x)[0].pred_instances.bboxes.numpy()) for x, truth in cases
+        ]
         found[precision] = mine = np.concatenate([o.max(1, initial=0) >= 0.5 for o in overlaps])
         lost, gained = (found["fp32"] & ~mine).sum(), (mine & ~found["fp32"]).sum()
-        print(f"{name}, {precision}: {mine.sum()} of {len(mine)} found, {lost} lost, {gained} gained")
+        print(
+            f"{name}, {precision}: {mine.sum()} of {len(mine)} found, {lost} lost, {gained} gained"
+        )
 
 
 def main() -> None:

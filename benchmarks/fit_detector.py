@@ -61,9 +61,17 @@ def _fit_predictor(model: Any, crops: list[Any]) -> None:
     head.sampler.num = 24
     with torch.no_grad():
         for scene_map, scene in tqdm(crops, "boxes"):
-            boxes, identities, truth = head.sampler(model.propose(scene_map, [scene])[0][:100], scene)
+            boxes, identities, truth = head.sampler(
+                model.propose(scene_map, [scene])[0][:100], scene
+            )
             features = head.conv5.pooled(head.roi_align(scene_map, bbox2roi([boxes])))
-            rows.append((features, identities != BACKGROUND, head.bbox_coder.encode(boxes[: len(truth)], truth)))
+            rows.append(
+                (
+                    features,
+                    identities != BACKGROUND,
+                    head.bbox_coder.encode(boxes[: len(truth)], truth),
+                )
+            )
     features, people, targets = map(torch.cat, zip(*rows, strict=True))
     mean, spread = features.mean(0), features.std(0) + 1e-3
     standard = (features - mean) / spread

@@ -44,7 +44,9 @@ class Inference:
         self.device, self.peer = setting.device, None
         self.frames = [read_image(path) for path in sorted(setting.data.glob("*.jpg"))]
         precision = "fp32" if side in (PEER, UNTUNED) else side
-        self.ours = PersonSearchInferencer(setting.checkpoint, self.device, precision, setting.scale)
+        self.ours = PersonSearchInferencer(
+            setting.checkpoint, self.device, precision, setting.scale
+        )
         self.batch_size = self.ours.batch_size
         if side == UNTUNED:
             untune(self.ours.model)
@@ -61,7 +63,9 @@ class Inference:
 
         @torch.no_grad()
         def theirs() -> float:
-            images = [_as_their_image(torch.from_numpy(x).permute(2, 0, 1), self.device) for x in frames]
+            images = [
+                _as_their_image(torch.from_numpy(x).permute(2, 0, 1), self.device) for x in frames
+            ]
             return sum(len(found["boxes"].cpu()) for found in peer(images))
 
         return theirs
@@ -74,14 +78,11 @@ class Training:
         init_default_scope("mmdet")
         self.device = setting.device
         config = load_config(setting.config, data_root=setting.data)
-        # Their noise extractor has fixed widths, so both sides take the paper's.
-        config.model.reid_head.head = dict(type="FMNHead")
         self.dataset = DATASETS.build(config.train_dataloader.dataset)
         self.batch_size = config.train_dataloader.batch_size
         self.model = build_model(config.model)
         # Trained detectors fill the samplers as in a real run.
-        weights = Checkpoint.read(setting.checkpoint).weights
-        self.model.load_state_dict({k: v for k, v in weights.items() if "reid_head.head" not in k}, strict=False)
+        self.model.load_state_dict(Checkpoint.read(setting.checkpoint).weights, strict=False)
         self.model.reid_head.memory.reset(self.dataset.metainfo["num_identities"])
         self.is_peer = side == PEER
         if side == UNTUNED:
@@ -112,7 +113,9 @@ class Training:
         targets = [
             {
                 "boxes": truth.bboxes.tensor.to(self.device),
-                "labels": torch.where(truth.labels < 0, _THEIR_STRANGER, truth.labels + 1).to(self.device),
+                "labels": torch.where(truth.labels < 0, _THEIR_STRANGER, truth.labels + 1).to(
+                    self.device
+                ),
             }
             for truth in (sample.gt_instances for sample in batch["data_samples"])
         ]

@@ -1,6 +1,7 @@
 """Run the SEAS authors' program (github.com/whbdmu/SEAS) from a checkout, with our weights."""
 
 import sys
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -23,7 +24,11 @@ def build_peer(checkout: Path, ours: Any, config: Any, scale: tuple[int, int]) -
     backbones = vars(import_module("models.backbones.convnext"))
     backbones["_make_model"] = lambda: ConvNeXt(layout, config.backbone.drop_path_rate)
     backbones["_get_weights"] = dict  # no download
-    theirs = import_module("models.seas").SEAS(_settings(config, scale, len(ours.reid_head.memory.table)))
+    parts = vars(import_module("models.seas"))
+    hidden, _, out = (layer[0].out_channels for layer in ours.reid_head.head.extractor)
+    widths_of_noise = {"hidden_channels": hidden, "out_channels": out}
+    parts["TripleConvHead"] = partial(parts["TripleConvHead"], **widths_of_noise)
+    theirs = parts["SEAS"](_settings(config, scale, len(ours.reid_head.memory.table)))
     for index in range(1, 2 * config.backbone.get("frozen_stages", 0)):
         theirs.backbone.features[str(index)].requires_grad_(False)
     _copy_weights(ours, theirs)
@@ -44,6 +49,8 @@ def _settings(config: Any, scale: tuple[int, int], identities: int) -> Any:
         "REID.FEAT_MAP_SIZE": reid.roi_align.size,
         "REID.SAMPLE.BATCH_SIZE": reid.sampler.num,
         "REID.DIM_IDENTITY": reid.embed_dims,
+        "REID.DENOISER_CA.PD_DIM_FFN": reid.head.get("ffn_channels", 2048),
+        "LOSS_WEIGHT.PROPOSAL_REG": box.loss_bbox.loss_weight,
         "REID.LOSS.LUT_SIZE": identities,
         "REID.LOSS.CQ_SIZE": reid.memory.queue_size,
         "REID.LOSS.MARGIN": reid.loss_boim.margin,

@@ -26,7 +26,9 @@ def top1_by_search(index: PersonIndex, split: Split) -> int:
         matches = index.search(own.path, query.box.tolist(), top_k=20).matches
         best = next(match for match in matches if scenes[match.source] is not own)
         scene = scenes[best.source]
-        right += (iou(scene.boxes[scene.identities == query.identity], np.array(best.box)) >= 0.5).any()
+        right += int(
+            (iou(scene.boxes[scene.identities == query.identity], np.array(best.box)) >= 0.5).any()
+        )
     return right
 
 
@@ -42,16 +44,25 @@ def compare_crops(index: PersonIndex, split: Split, predictions: Predictions) ->
         "crop, as seas search takes it": [embed_crop(*crop, index.model, height) for crop in crops],
         "crop, taken for a scene": [index.model.embed(*crop)[0] for crop in crops],
     }.items():
-        figures = evaluate(replace(predictions, query_embeddings=np.array(vectors)), split).figures["all"] or {}
+        figures = (
+            evaluate(replace(predictions, query_embeddings=np.array(vectors)), split).figures["all"]
+            or {}
+        )
         print(f"{name}: mAP {100 * figures['mAP']:.1f}, top-1 {100 * figures['top1']:.1f}")
 
 
 def try_threshold(index: PersonIndex, split: Split, predictions: Predictions, rate: float) -> None:
     """Calibrate on half of the people and try the other half, in many random halvings."""
-    people, vectors = np.array([query.identity for query in split.queries]), predictions.query_embeddings
+    people, vectors = (
+        np.array([query.identity for query in split.queries]),
+        predictions.query_embeddings,
+    )
     absent, _ = calibration.best_strangers(index.folder.open()[1], split, people, vectors)
     candidates = evaluate(predictions, split).candidates
-    rankings = (candidates.rank(candidates.vectors @ v, split.protocols["all"].gallery(n)) for n, v in enumerate(vectors))
+    rankings = (
+        candidates.rank(candidates.vectors @ v, split.protocols["all"].gallery(n))
+        for n, v in enumerate(vectors)
+    )
     present = np.array([r.similarity[r.positives].max(initial=-1) for r in rankings])
     stream, known, shares = np.random.default_rng(0), np.unique(people), []
     for _ in range(500):
@@ -74,7 +85,10 @@ def main() -> None:
         index = PersonIndex(folder, args.checkpoint)
         index.add([scene.path for scene in split.scenes])
         tested = int((evaluate(predictions, split).searches["all"].ranks == 1).sum())
-        print(f"right at rank 1, of {len(split.queries)}: test {tested}, search {top1_by_search(index, split)}")
+        print(
+            f"right at rank 1, of {len(split.queries)}: test {tested}, "
+            f"search {top1_by_search(index, split)}"
+        )
         compare_crops(index, split, predictions)
         for rate in (0.05, 0.1):
             try_threshold(index, split, predictions, rate)

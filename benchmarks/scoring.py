@@ -1,5 +1,6 @@
 """Time the scorer at the benchmarks' sizes, on generated data of 1024 dimensions."""
 
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +13,9 @@ from seas_mm.evaluation.scoring import evaluate
 DIMS = 1024
 
 
-def generate(images: int, boxes: int, people: int, queries: int, listed: int) -> tuple[Predictions, Split]:
+def generate(
+    images: int, boxes: int, people: int, queries: int, listed: int
+) -> tuple[Predictions, Split]:
     stream = np.random.default_rng(0)
     places = np.sort(stream.integers(images, size=boxes))
     identities = stream.integers(people, size=boxes)
@@ -20,7 +23,7 @@ def generate(images: int, boxes: int, people: int, queries: int, listed: int) ->
     edges = np.searchsorted(places, np.arange(images + 1))
     scenes = [
         Scene(str(n), Path(), corners[a:b], identities[a:b], camera=str(n % 6))
-        for n, (a, b) in enumerate(zip(edges, edges[1:], strict=False))
+        for n, (a, b) in enumerate(pairwise(edges))
     ]
     vectors = stream.standard_normal((boxes, DIMS), np.float32)
     vectors += 0.33 * stream.standard_normal((people, DIMS), np.float32)[identities]
@@ -42,7 +45,9 @@ def _listed(split: Split, size: int, stream: np.random.Generator) -> ListedGalle
         places += [(row, column) for column in range(gallery.target_count)]
         boxes += list(gallery.target_boxes)
     rows, columns = np.array(places).T
-    return ListedGalleries(range(count), split.queries, images, listed, rows, columns, np.array(boxes))
+    return ListedGalleries(
+        range(count), split.queries, images, listed, rows, columns, np.array(boxes)
+    )
 
 
 def measure(*sizes: int) -> str:
@@ -50,7 +55,9 @@ def measure(*sizes: int) -> str:
     seconds, evaluation = timed(lambda: evaluate(predictions, split))
     precision = (next(iter(evaluation.figures.values())) or {})["mAP"]
     queries = predictions.query_embeddings.nbytes / 1e9
-    return f"{seconds:5.1f} s, peak {peak_gb():.2f} GB (queries {queries:.2f} GB), mAP {precision:.2f}"
+    return (
+        f"{seconds:5.1f} s, peak {peak_gb():.2f} GB (queries {queries:.2f} GB), mAP {precision:.2f}"
+    )
 
 
 def main() -> None:

@@ -29,7 +29,9 @@ def _people(video: int, decay: float) -> np.ndarray:
     return _directions(np.random.default_rng([0, video]), PEOPLE_IN_A_VIDEO, decay)
 
 
-def _seen_again(vectors: np.ndarray, change: float, stream: np.random.Generator, decay: float) -> np.ndarray:
+def _seen_again(
+    vectors: np.ndarray, change: float, stream: np.random.Generator, decay: float
+) -> np.ndarray:
     return unit(vectors + change * _directions(stream, len(vectors), decay))
 
 
@@ -65,7 +67,9 @@ def build(folder: Path, videos: int, decay: float) -> str:
 
 def measure(folder: Path, videos: int, decay: float) -> str:
     store, stream = Store(folder), np.random.default_rng(2)
-    people = np.array([_people(n, decay)[n % PEOPLE_IN_A_VIDEO] for n in stream.integers(videos, size=300)])
+    people = np.array(
+        [_people(n, decay)[n % PEOPLE_IN_A_VIDEO] for n in stream.integers(videos, size=300)]
+    )
     warm_up, queries = np.split(_seen_again(people, 0.65, stream, decay), [200])
 
     def search(query: np.ndarray) -> list[float]:
@@ -77,7 +81,9 @@ def measure(folder: Path, videos: int, decay: float) -> str:
     seconds, sightings = zip(*(timed(lambda q=q: search(q)) for q in queries), strict=True)  # type: ignore[misc]
     hits = [[hit["similarity"] for hit in store.nearest(q, TOP, None, False)] for q in queries]
     peak = peak_gb()
-    parts = (b["vector"].flatten().to_numpy().reshape(-1, DIMS) for b in store.batches(None, ["vector"]))
+    parts = (
+        b["vector"].flatten().to_numpy().reshape(-1, DIMS) for b in store.batches(None, ["vector"])
+    )
     exact = np.concatenate([part @ queries.T for part in parts])
 
     def recall(found: object, similarities: np.ndarray) -> float:
@@ -87,8 +93,9 @@ def measure(folder: Path, videos: int, decay: float) -> str:
     of_tracks = exact.reshape(-1, FRAMES, len(queries)).max(1)
     median, slow = np.percentile(seconds, [50, 95]) * 1000
     return (
-        f"{TOP} sightings in {median:.0f} ms (95%: {slow:.0f} ms), peak {peak:.2f} GB; recall@{TOP} "
-        f"{recall(hits, exact):.3f} of vectors, {recall(sightings, of_tracks):.3f} of sightings"
+        f"{TOP} sightings in {median:.0f} ms (95%: {slow:.0f} ms), peak {peak:.2f} GB; "
+        f"recall@{TOP} {recall(hits, exact):.3f} of vectors, "
+        f"{recall(sightings, of_tracks):.3f} of sightings"
     )
 
 
@@ -100,7 +107,9 @@ def main() -> None:
     print(machine())
     with tempfile.TemporaryDirectory() as folder:
         for stage in (build, measure):
-            print(in_new_process(stage, Path(folder), args.vectors // _ROWS, args.decay), flush=True)
+            print(
+                in_new_process(stage, Path(folder), args.vectors // _ROWS, args.decay), flush=True
+            )
 
 
 if __name__ == "__main__":

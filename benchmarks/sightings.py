@@ -38,7 +38,7 @@ def judge(index: PersonIndex, video: Video, labels: Labels, start: float) -> Non
     on_people = sum(person is not None for _, person in shown)
     pure = sum(max(people.values()) for people in tracks.values()) / on_people
     print(f"{on_people} of {len(rows)} detections lie on a labelled person at their timestamp")
-    print(f"{len(tracks)} sightings; {100 * pure:.0f}% of those detections are of their sighting's main person")
+    print(f"{len(tracks)} sightings; {100 * pure:.0f}% of those are of their sighting's person")
     tallies: dict[str, Counter] = {"new": Counter(), "trained on": Counter()}
     for person in np.unique(labels.people[labels.times >= start]):
         own = np.flatnonzero((labels.people == person) & (labels.times >= start))

@@ -21,7 +21,9 @@ def compare(kind: type, sides: list[str], setting: jobs.Setting, turns: int) -> 
         processes = [stack.enter_context(new_process()) for _ in sides]
         for process, side in zip(processes, sides, strict=True):
             process.submit(jobs.start, kind, side, setting).result()
-        results = [[p.submit(jobs.take_turn, turn).result() for p in processes] for turn in range(turns)]
+        results = [
+            [p.submit(jobs.take_turn, turn).result() for p in processes] for turn in range(turns)
+        ]
         seconds, outcomes = np.array(results).T
         for process, side, own, outcome in zip(processes, sides, seconds, outcomes, strict=True):
             ratios = seconds[0] / own

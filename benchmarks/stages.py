@@ -22,7 +22,9 @@ def clock() -> float:
 def matrix_rate(device: torch.device, dtype: torch.dtype) -> float:
     """Return the best GMAC/s of a large product, as a linear layer or a 1x1 convolution."""
     side = 256 if device.type == "cuda" else 48
-    x, weight = (torch.randn(*s, device=device, dtype=dtype) for s in ((1, side, side, 1024), (1024, 1024)))
+    x, weight = (
+        torch.randn(*s, device=device, dtype=dtype) for s in ((1, side, side, 1024), (1024, 1024))
+    )
     convolution = partial(functional.conv2d, x.permute(0, 3, 1, 2), weight[:, :, None, None])
     seconds = []
     for product in [partial(functional.linear, x, weight), convolution] * 15:
@@ -50,7 +52,7 @@ def stage_table(inferencer: PersonSearchInferencer, images: list[Any]) -> str:
         seconds[name] += (clock() - start) / len(images)  # type: ignore[assignment]
         with FlopCounterMode(display=False) as counter:
             function(*args)
-        work[name] += counter.get_total_flops() / 2e9 / len(images)  # type: ignore[assignment]
+        work[name] += counter.get_total_flops() / 2e9 / len(images)
         return result
 
     for name, (owner, method) in stages.items():

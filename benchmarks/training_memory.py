@@ -36,12 +36,16 @@ def measure(args: argparse.Namespace, with_cp: bool) -> str:
 
     before = peak()
     seconds, _ = timed(lambda: model.train_step(batch, optimiser))
-    return f"with_cp={with_cp}: {before:.1f} GB before the step, peak {peak():.1f} GB, {seconds:.0f} s"
+    return (
+        f"with_cp={with_cp}: {before:.1f} GB before the step, peak {peak():.1f} GB, {seconds:.0f} s"
+    )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("checkpoint", type=Path, help="of ConvNeXt-B, such as benchmarks.speed fits")
+    parser.add_argument(
+        "checkpoint", type=Path, help="of ConvNeXt-B, such as benchmarks.speed fits"
+    )
     parser.add_argument("--data-root", type=Path, required=True, help="PRW, or a part of it")
     parser.add_argument("--batch-size", type=int, default=1)
     args = parser.parse_args()

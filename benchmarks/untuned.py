@@ -18,7 +18,11 @@ def untune(model: Any) -> None:
             vars(module)["forward"] = partial(_plain_block, module)
         if isinstance(module, SceneRoIAlign):
             size, scale = (module.height, module.width), 1 / module.stride
-            options = {"output_size": size, "spatial_scale": scale, "sampling_ratio": module.sampling_ratio}
+            options = {
+                "output_size": size,
+                "spatial_scale": scale,
+                "sampling_ratio": module.sampling_ratio,
+            }
             vars(module)["forward"] = partial(roi_align, **options)
 
 

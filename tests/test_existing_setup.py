@@ -28,7 +28,9 @@ def test_mim_lists_trains_and_tests(small_data, tmp_path):
     assert "seas" in mim("list")
     place = "--gpus", 0, "--data-root", small_data, "--work-dir", tmp_path
     mim("train", "seas_mm", TINY, *place, *ONE_EPOCH)
-    assert "all/mAP" in mim("test", "seas_mm", TINY, "--checkpoint", tmp_path / "epoch_1.pth", *place)
+    assert "all/mAP" in mim(
+        "test", "seas_mm", TINY, "--checkpoint", tmp_path / "epoch_1.pth", *place
+    )
 
 
 def test_mmdetections_own_scripts_run_our_configs(small_data, tmp_path):

@@ -5,7 +5,9 @@ from PIL import Image
 from seas_mm import InputError
 from seas_mm.images import read_image, upright_size
 
-RGB = np.kron([[[200, 30, 30], [30, 200, 30], [30, 30, 200]]], np.ones((32, 16, 1))).astype(np.uint8)
+RGB = np.kron([[[200, 30, 30], [30, 200, 30], [30, 30, 200]]], np.ones((32, 16, 1))).astype(
+    np.uint8
+)
 PICTURE = Image.fromarray(RGB)
 GREY = np.asarray(PICTURE.convert("L"))
 
@@ -15,7 +17,7 @@ GREY = np.asarray(PICTURE.convert("L"))
     [
         ("UPPER.JPG", PICTURE, RGB),
         ("cmyk.jpg", PICTURE.convert("CMYK"), RGB),
-        ("it's \"alpha\".png", PICTURE.convert("RGBA"), RGB),
+        ('it\'s "alpha".png', PICTURE.convert("RGBA"), RGB),
         ("палитра 色.png", PICTURE.quantize(4), RGB),
         ("lossy.webp", PICTURE, RGB),
         ("grey.png", PICTURE.convert("L"), np.dstack([GREY] * 3)),
@@ -36,7 +38,9 @@ def test_exif_rotation_is_applied(tmp_path):
 
 
 def test_broken_and_absurd_pictures_are_named(tmp_path):
-    Image.fromarray(np.random.default_rng(0).integers(0, 255, (99, 99), np.uint8)).save(tmp_path / "cut.jpg")
+    Image.fromarray(np.random.default_rng(0).integers(0, 255, (99, 99), np.uint8)).save(
+        tmp_path / "cut.jpg"
+    )
     (tmp_path / "cut.jpg").write_bytes((tmp_path / "cut.jpg").read_bytes()[:2000])
     (tmp_path / "huge.pgm").write_bytes(b"P5 13000 13000 255 ")
     for name, cause in {"cut.jpg": "truncated", "huge.pgm": "limit", "gone.png": "No such"}.items():

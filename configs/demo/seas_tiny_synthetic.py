@@ -19,9 +19,7 @@ model = dict(
         head=dict(noise_channels=(16, 16, 32), ffn_channels=96),
         memory=dict(queue_size=50),
     ),
-    train_cfg=dict(
-        rpn=dict(sampler=dict(num=64)), rpn_proposal=dict(nms_pre=200, max_per_img=100)
-    ),
+    train_cfg=dict(rpn=dict(sampler=dict(num=64)), rpn_proposal=dict(nms_pre=200, max_per_img=100)),
     test_cfg=dict(rpn=dict(max_per_img=50)),
 )
 

@@ -53,8 +53,15 @@ def export_onnx(
     inputs = {"image": torch.from_numpy(sample), "boxes": torch.tensor([[0.0, 0, 20, 30]] * 2)}
     model = reference.checkpoint.build()
     graphs = {
-        "detect": _trace(DetectGraph(model, (width, height)), inputs, ["image"], ["boxes", "scores", "embeddings"]),
-        "embed": _trace(EmbedGraph(model, (width, height)), inputs, ["image", "boxes"], ["embeddings"]),
+        "detect": _trace(
+            DetectGraph(model, (width, height)),
+            inputs,
+            ["image"],
+            ["boxes", "scores", "embeddings"],
+        ),
+        "embed": _trace(
+            EmbedGraph(model, (width, height)), inputs, ["image", "boxes"], ["embeddings"]
+        ),
     }
     error = _compare(graphs, reference, sample)
     if not error <= _TOLERANCE:
@@ -66,16 +73,22 @@ def export_onnx(
     return Export(files, (width, height), error)
 
 
-def _input_size(checkpoint: str | Path, size: Sequence[int] | None, image: ImageLike | None) -> Sequence[int]:
+def _input_size(
+    checkpoint: str | Path, size: Sequence[int] | None, image: ImageLike | None
+) -> Sequence[int]:
     if size is None:
         model = PersonSearchInferencer(checkpoint, "cpu", "fp32")
-        size = model.scale if image is None else model.prepare(image)["data_samples"].img_shape[::-1]
+        size = (
+            model.scale if image is None else model.prepare(image)["data_samples"].img_shape[::-1]
+        )
     if size is None or len(size) != 2 or not 32 <= min(size) <= max(size) <= MAX_SCALE:
         raise InputError(f"the size is {size}; give a width and a height from 32 to {MAX_SCALE}")
     return size
 
 
-def _trace(graph: torch.nn.Module, examples: dict[str, Any], inputs: list[str], outputs: list[str]) -> bytes:
+def _trace(
+    graph: torch.nn.Module, examples: dict[str, Any], inputs: list[str], outputs: list[str]
+) -> bytes:
     buffer = io.BytesIO()
     with torch.no_grad(), warnings.catch_warnings():
         warnings.simplefilter("ignore")  # tracing warns of each fixed size; the check decides
@@ -92,13 +105,16 @@ def _trace(graph: torch.nn.Module, examples: dict[str, Any], inputs: list[str], 
     return buffer.getvalue()
 
 
-def _compare(graphs: dict[str, bytes], reference: PersonSearchInferencer, sample: np.ndarray) -> float:
+def _compare(
+    graphs: dict[str, bytes], reference: PersonSearchInferencer, sample: np.ndarray
+) -> float:
     """Return the largest difference, on other images and box counts than were traced."""
     import onnxruntime
 
     onnxruntime.disable_telemetry_events()
     detect, embed = (
-        onnxruntime.InferenceSession(graph, providers=["CPUExecutionProvider"]) for graph in graphs.values()
+        onnxruntime.InferenceSession(graph, providers=["CPUExecutionProvider"])
+        for graph in graphs.values()
     )
     image = np.ascontiguousarray(sample[:, ::-1])
     shares = np.random.default_rng(0).uniform(0, 0.45, (5, 4)) + np.array([0, 0, 0.55, 0.55])

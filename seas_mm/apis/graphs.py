@@ -50,7 +50,9 @@ class DetectGraph(EmbedGraph):
         (logits,), (deltas,) = self.model.rpn_outputs(scene_map)
         grid = int(logits.shape[2]), int(logits.shape[3])
         anchors = rpn.prior_generator.grid_priors([grid], device="cpu")[0]
-        scores, best = logits.permute(0, 2, 3, 1).flatten().topk(min(settings.nms_pre, len(anchors)))
+        scores, best = (
+            logits.permute(0, 2, 3, 1).flatten().topk(min(settings.nms_pre, len(anchors)))
+        )
         deltas = deltas.permute(0, 2, 3, 1).reshape(-1, 4)[best]
         boxes = rpn.bbox_coder.decode(anchors[best], deltas, max_shape=(self.height, self.width))
         keep = remove_small_boxes(boxes, settings.min_bbox_size)
@@ -73,6 +75,9 @@ class _UnrolledPool(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         for axis in (2, 3):
             size = int(x.shape[axis])
-            edges = [(i * size // self.bins, math.ceil((i + 1) * size / self.bins)) for i in range(self.bins)]
+            edges = [
+                (i * size // self.bins, math.ceil((i + 1) * size / self.bins))
+                for i in range(self.bins)
+            ]
             x = torch.stack([x.narrow(axis, a, b - a).amax(axis) for a, b in edges], axis)
         return x

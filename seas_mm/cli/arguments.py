@@ -62,7 +62,9 @@ def add_model_options(parser: argparse.ArgumentParser) -> None:
 
 
 def add_index(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--index", required=True, type=Path, metavar="DIR", help="the index's folder")
+    parser.add_argument(
+        "--index", required=True, type=Path, metavar="DIR", help="the index's folder"
+    )
 
 
 def open_index(args: argparse.Namespace) -> Any:

@@ -17,7 +17,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    facts = {"seas-mm": __version__, "python": f"{platform.python_version()}, {platform.platform()}"}
+    facts = {
+        "seas-mm": __version__,
+        "python": f"{platform.python_version()}, {platform.platform()}",
+    }
     facts |= {name: version(name) or "not installed" for name in _PACKAGES}
     facts["ops"] = "mmcv's compiled ops" if has_compiled_ops() else "torchvision's NMS and RoIAlign"
     fatal = list(fatal_problems())

@@ -22,5 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     import_modules(args.imports)
     done = export_onnx(args.checkpoint, args.out, args.size, args.image)
-    print(f"Wrote {' and '.join(map(str, done.files))} for images of {done.size[0]}x{done.size[1]}.")
+    print(
+        f"Wrote {' and '.join(map(str, done.files))} for images of {done.size[0]}x{done.size[1]}."
+    )
     print(f"onnxruntime agrees with PyTorch: vectors differ by {done.error:.1e} at most.")

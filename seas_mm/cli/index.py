@@ -15,7 +15,9 @@ _COUNTS = {
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("paths", nargs="+", type=Path, metavar="PATH", help="images, videos, folders")
+    parser.add_argument(
+        "paths", nargs="+", type=Path, metavar="PATH", help="images, videos, folders"
+    )
     parser.add_argument("--checkpoint", type=Path, metavar="FILE", help="needed for a new index")
     add_index(parser)
     parser.add_argument(
@@ -55,8 +57,8 @@ def run(args: argparse.Namespace) -> int:
         progress=True,
     )
     print(
-        f"Added {report.detections} detections from {report.frames} frames of {report.files} files; "
-        f"skipped {report.skipped_frames} frames with no change."
+        f"Added {report.detections} detections from {report.frames} frames of {report.files} "
+        f"files; skipped {report.skipped_frames} frames with no change."
     )
     for name, words in _COUNTS.items():
         if count := getattr(report, name):

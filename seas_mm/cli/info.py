@@ -21,13 +21,28 @@ def run(args: argparse.Namespace) -> None:
     sources = info["sources"]
     frames, skipped = (sum(source[key] for source in sources) for key in ("frames", "skipped"))
     print(f"format      {info['format_version']}")
-    print(f"model       {info['model'][:16]}, {info['embed_dims']} dimensions, scale {info['scale']}")
-    print(f"detections  {info['detections']} in {frames} frames; {skipped} unchanged frames skipped")
+    print(
+        f"model       {info['model'][:16]}, {info['embed_dims']} dimensions, scale {info['scale']}"
+    )
+    print(
+        f"detections  {info['detections']} in {frames} frames; {skipped} unchanged frames skipped"
+    )
     print(f"threshold   {_threshold(info['calibration'])}")
     print(f"sources     {len(sources)}, and {info['forgotten']} forgotten")
     for source in sorted(sources, key=lambda source: not _remarks(source))[:_LISTED]:
-        length = clock(source["duration"]) if source["duration"] else "video" if source["fps"] else "still"
-        facts = [length, f"{source['detections']} detections", source["recorded"], *_remarks(source)]
+        length = (
+            clock(source["duration"])
+            if source["duration"]
+            else "video"
+            if source["fps"]
+            else "still"
+        )
+        facts = [
+            length,
+            f"{source['detections']} detections",
+            source["recorded"],
+            *_remarks(source),
+        ]
         print(f"  {source['path']}: {', '.join(filter(None, facts))}")
     if len(sources) > _LISTED:
         print(f"  and {len(sources) - _LISTED} more, which --json lists")
@@ -36,10 +51,14 @@ def run(args: argparse.Namespace) -> None:
 def _threshold(calibration: dict[str, Any] | None) -> str:
     if calibration is None:
         return "none; seas calibrate stores one"
-    stated = "{threshold:.3f} for a rate of {rate:g} at {detections} detections".format(**calibration)
+    stated = "{threshold:.3f} for a rate of {rate:g} at {detections} detections".format(
+        **calibration
+    )
     return stated if calibration["holds"] else f"{stated}; outgrown, so calibrate again"
 
 
 def _remarks(source: dict[str, Any]) -> list[str]:
     state = None if source["state"] == "present" else source["state"]
-    return list(filter(None, [state, not source["finished"] and "unfinished", source["problem"]]))
+    return list(
+        filter(None, [state, None if source["finished"] else "unfinished", source["problem"]])
+    )

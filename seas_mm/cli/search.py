@@ -32,7 +32,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="whether IMAGE is a cut-out person (default: its shape tells)",
     )
     add("--top-k", type=positive_integer, default=10, metavar="K", help="default: 10")
-    add("--source", action="append", default=[], metavar="S", help="only this file, folder or pattern")
+    add(
+        "--source",
+        action="append",
+        default=[],
+        metavar="S",
+        help="only this file, folder or pattern",
+    )
     add("--after", metavar="T", help=_TIME)
     add("--before", metavar="T", help="likewise")
     add("--exact", action="store_true", help="compare with every vector, however many")

@@ -12,14 +12,14 @@ TRACING_EXPORTER: dict[str, Any] = {"dynamo": False} if digit_version("2.5") <= 
 
 def grad_scaler(enabled: bool, **options: float) -> "torch.amp.GradScaler":
     """Return a CUDA loss scaler; a disabled one passes everything through."""
-    if _VERSION >= digit_version("2.3"):
+    if digit_version("2.3") <= _VERSION:
         return torch.amp.GradScaler("cuda", enabled=enabled, **options)  # type: ignore[arg-type]
     return torch.cuda.amp.GradScaler(enabled=enabled, **options)  # type: ignore[arg-type]
 
 
 def has_fused_optimizers(device: torch.device) -> bool:
     """Tell whether Adam has a fused kernel for this device."""
-    return device.type == "cuda" or (device.type == "cpu" and _VERSION >= digit_version("2.4"))
+    return device.type == "cuda" or (device.type == "cpu" and digit_version("2.4") <= _VERSION)
 
 
 def cpu_has_bfloat16() -> bool:

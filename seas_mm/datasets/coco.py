@@ -187,9 +187,13 @@ class _CocoFile:
             local = key in TRACK_KEYS and (canonical_label(box.get(key)) or "").isdecimal()
             identities.append(footage.identity(box.get(key), camera if local else None))
         flags = [[box.get(flag) for flag in ("iscrowd", "ignore")] for box in people]
-        ignored = [any(str(flag).lower() in ("1", "1.0", "true") for flag in pair) for pair in flags]
+        ignored = [
+            any(str(flag).lower() in ("1", "1.0", "true") for flag in pair) for pair in flags
+        ]
         boxes = corners([box["bbox"] for box in people])
-        return Scene(name, self.folder / name, boxes, np.array(identities), np.array(ignored), camera)
+        return Scene(
+            name, self.folder / name, boxes, np.array(identities), np.array(ignored), camera
+        )
 
 
 def _frame_number(name: PurePosixPath, image: dict[str, Any]) -> int | None:

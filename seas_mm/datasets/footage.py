@@ -97,7 +97,8 @@ class Rules:
         for scene in scenes:
             by_camera[scene.camera].append(scene)
         asked = {scenes[query.scene].name for query in given}
-        train, later = [], []
+        train: list[Scene] = []
+        later: list[Scene] = []
         for frames in by_camera.values():
             cut = len(frames) if test else round(len(frames) * (1 - self.test_fraction))
             for position, scene in enumerate(frames):

@@ -102,7 +102,9 @@ class _Sequence:
                     raise InputError(f"{row.place}: the box has a negative width or height")
                 kind = abs(row.integer(7)) if has_classes else PEDESTRIAN
                 ignored = kind != PEDESTRIAN or (len(row.fields) > 6 and row.number(6) == 0)
-                ignored |= has_classes and len(row.fields) > 8 and 0 <= row.number(8) < min_visibility
+                ignored |= (
+                    has_classes and len(row.fields) > 8 and 0 <= row.number(8) < min_visibility
+                )
                 if kind == PEDESTRIAN or kind in _LIKE_PEOPLE:
                     people[frame][row.fields[1], box] = ignored
         for frame in range(1, (self.length or max(self.files or people, default=0)) + 1):

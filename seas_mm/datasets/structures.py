@@ -117,7 +117,7 @@ class Appearances:
 class CameraGalleries:
     """Galleries of all scenes but the query's, from ``any``, ``other`` or the ``same`` camera.
 
-    Left out too: frames within ``min_gap`` seconds of the query, and those where its box is ignored.
+    Left out too: frames within ``min_gap`` seconds of the query, or with its box ignored.
     """
 
     appearances: Appearances

@@ -38,7 +38,10 @@ def write_dataset(root: Path, train_frames: int = 300, test_frames: int = 75) ->
             name = f"c{place}s{sequence}_{number:06}"
             rows = _annotations(people, stream)
             shown = [
-                (Person.random(stream) if who == _STRANGER else person(int(who)), (x, y, x + w, y + h))
+                (
+                    Person.random(stream) if who == _STRANGER else person(int(who)),
+                    (x, y, x + w, y + h),
+                )
                 for who, x, y, w, h in rows
             ]
             Image.fromarray(cameras[place].shoot(shown, stream)).save(

@@ -30,7 +30,9 @@ class Person:
             return [box[i % 2] + s * (box[2 + i % 2] - box[i % 2]) for i, s in enumerate(shares)]
 
         for hip, foot in ((0.2, 0.2 - 0.2 * stride), (0.52, 0.52 + 0.2 * stride)):
-            canvas.polygon(at(hip, 0.55, hip + 0.28, 0.55, foot + 0.26, 1, foot + 0.02, 1), trousers)
+            canvas.polygon(
+                at(hip, 0.55, hip + 0.28, 0.55, foot + 0.26, 1, foot + 0.02, 1), trousers
+            )
         canvas.rectangle(at(0, 0.42, 1, 0.55), skin)
         canvas.polygon(at(0.2, 0.19, 0.8, 0.19, 1, 0.25, 1, 0.44, 0, 0.44, 0, 0.25), shirt)
         canvas.rectangle(at(0.16, 0.4, 0.84, 0.57), shirt)
@@ -54,7 +56,9 @@ class Camera:
             corner = x + stream.uniform(10, 70), y + stream.uniform(6, 30)
             canvas.rectangle((x, y, *corner), tuple(colour.tolist()))
 
-    def shoot(self, people: Sequence[tuple[Person, Box]], stream: np.random.Generator) -> np.ndarray:
+    def shoot(
+        self, people: Sequence[tuple[Person, Box]], stream: np.random.Generator
+    ) -> np.ndarray:
         """Return an RGB picture."""
         picture = self._street.copy()
         for person, box in sorted(people, key=lambda pair: pair[1][3]):

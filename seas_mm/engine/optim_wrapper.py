@@ -51,7 +51,10 @@ class SafeAmpOptimWrapper(OptimWrapper):
     def optim_context(self, model: nn.Module) -> Iterator[None]:
         device = "cuda" if self.device_type == "cuda" else "cpu"
         mixed = self.dtype != torch.float32
-        with super().optim_context(model), torch.autocast(device, self.dtype if mixed else None, mixed):
+        with (
+            super().optim_context(model),
+            torch.autocast(device, self.dtype if mixed else None, mixed),
+        ):
             yield
 
     def backward(self, loss: Tensor, **options: Any) -> None:

@@ -30,6 +30,8 @@ class SEASRunner(Runner):
     fine-tuning does not take from ``load_from``.
     """
 
+    _resume: bool
+    _load_from: str | None
     _resuming = False
     _fresh_modules: tuple[str, ...] = ()
 
@@ -125,7 +127,11 @@ class SEASRunner(Runner):
                 wanted[table] = given[table]  # its hook checks the length against the dataset
         else:
             given, wanted = (
-                {k: v for k, v in without_memory(w).items() if not k.startswith(self._fresh_modules)}
+                {
+                    k: v
+                    for k, v in without_memory(w).items()
+                    if not k.startswith(self._fresh_modules)
+                }
                 for w in (given, wanted)
             )
         check_fit(given, wanted, filename)

@@ -78,7 +78,11 @@ def _check_shapes(arrays: dict[str, np.ndarray]) -> None:
         if not np.isfinite(array).all():
             raise InputError(f"{name} holds NaN or infinity")
     count, width = len(arrays["image_index"]), arrays["query_embeddings"].shape[1]
-    for name, shape in {"boxes": (count, 4), "scores": (count,), "embeddings": (count, width)}.items():
+    for name, shape in {
+        "boxes": (count, 4),
+        "scores": (count,),
+        "embeddings": (count, width),
+    }.items():
         if arrays[name].shape != shape:
             raise InputError(f"{name} has the shape {arrays[name].shape}, not {shape}")
     if (arrays["boxes"][:, 2:] < arrays["boxes"][:, :2]).any():

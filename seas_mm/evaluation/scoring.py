@@ -67,7 +67,9 @@ def evaluate(
     suffix = "_true_boxes" * predictions.true_boxes + "_subset" * (tested is not None)
     variants = [(c, f) for c in range(cbgm + 1) for f in range(fixed_iou + 1)]
     results = {
-        (name, *variant): SearchResult(galleries.queries, *np.full((2, len(galleries.queries)), np.nan))
+        (name, *variant): SearchResult(
+            galleries.queries, *np.full((2, len(galleries.queries)), np.nan)
+        )
         for variant in variants
         for name, galleries in split.protocols.items()
     }
@@ -78,7 +80,9 @@ def evaluate(
         for number, similarity in enumerate(vectors @ candidates.vectors.T, start):
             query = split.queries[number]
             for name, galleries in split.protocols.items():
-                if number not in galleries.queries or (tested is not None and not tested[query.scene]):
+                if number not in galleries.queries or (
+                    tested is not None and not tested[query.scene]
+                ):
                     continue
                 gallery = _within(galleries.gallery(number), tested)
                 if not gallery.target_count:

@@ -140,7 +140,7 @@ class SEAS(BaseDetector):
         A sample with ``query_boxes`` in its metainfo, in the original's pixels, also gets
         ``pred_queries.embeddings``. One with ``detect=False`` gets no detections.
         """
-        # Padding reaches the backbone and the noise map, so only equally padded images run together.
+        # Padding reaches the backbone and the noise map, so only equal paddings run together.
         groups = defaultdict(list)
         for index, scene in enumerate(batch_data_samples):
             groups[tuple(scene.get("pad_shape", batch_inputs.shape[2:]))].append(index)

@@ -79,7 +79,9 @@ def _probes(
     """Return identities, boxes, and vectors both within their scenes and as crops."""
     places = defaultdict(list)
     for index, scene in enumerate(split.scenes):
-        for person, box in zip(scene.identities[~scene.ignored], scene.boxes[~scene.ignored], strict=True):
+        for person, box in zip(
+            scene.identities[~scene.ignored], scene.boxes[~scene.ignored], strict=True
+        ):
             if person != UNKNOWN:
                 places[person].append((index, person, box))
     chosen = [
@@ -91,7 +93,7 @@ def _probes(
     for index, _, box in tqdm(chosen, unit="query", disable=not progress):
         pixels = read_image(split.scenes[index].path)
         in_scene.append(model.embed(pixels, box)[0])
-        x1, y1, x2, y2 = *np.floor(box[:2]).astype(int).clip(0), *np.ceil(box[2:]).astype(int)
+        x1, y1, x2, y2 = (box.clip(0) + np.array([0, 0, 0.999, 0.999])).astype(int)
         crop = pixels[y1:y2, x1:x2]
         as_crop.append(embed_crop(crop, np.array([0, 0, *crop.shape[1::-1]]), model, height))
     _, people, boxes = zip(*chosen, strict=True)
@@ -116,5 +118,8 @@ def best_strangers(
                 shown = scene.identities[intersection(scene.boxes, boxes[column]) > 0.5 * smaller]
                 similarity[np.isin(people, shown), column] = -1
         better = similarity.max(1) > best
-        best[better], best_boxes[better] = similarity.max(1)[better], boxes[similarity.argmax(1)][better]
+        best[better], best_boxes[better] = (
+            similarity.max(1)[better],
+            boxes[similarity.argmax(1)][better],
+        )
     return best, best_boxes

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from seas_mm.search.files import digest_of, stamp_of
+from seas_mm.search.files import digest_of, is_video, stamp_of
 from seas_mm.search.sampling import next_sample
 
 
@@ -51,10 +51,19 @@ class Source:
         """Return ``present``, ``missing`` or ``overwritten``, as the file is now."""
         try:
             stamp = stamp_of(Path(self.path))[1]
-            same = stamp == self.stamp or digest_of(Path(self.path), self.size, stamp) == self.digest
+            same = (
+                stamp == self.stamp or digest_of(Path(self.path), self.size, stamp) == self.digest
+            )
         except OSError:
             return "overwritten" if self.overwritten else "missing"
         return "present" if same else "overwritten"
+
+    def recorded_further(self, digest: str, size: int) -> "Source":
+        """Return this video with more at its end, which is yet to be indexed."""
+        start = self.resume_at
+        if start is None:
+            start = next_sample(self.last_time or 0, self.fps or 1)
+        return replace(self, digest=digest, size=size, resume_at=start, problem=None)
 
     def tombstone(self) -> "Source":
         """Return just enough to keep this source out of later runs."""
@@ -72,7 +81,9 @@ def select(sources: Iterable[Source], pattern: str | Path) -> list[Source]:
         return path in places or not places.isdisjoint(path.parents)
 
     def ends_so(path: Path) -> bool:
-        return bool(ending) and any(p.parts[-len(ending) :] == ending for p in (path, *path.parents))
+        return bool(ending) and any(
+            p.parts[-len(ending) :] == ending for p in (path, *path.parents)
+        )
 
     def fits(path: Path) -> bool:
         return any(fnmatchcase(text, str(pattern)) for text in (path.name, str(path)))
@@ -111,15 +122,11 @@ class Catalog:
         here = {"path": str(path), "stamp": stamp, "overwritten": False}
         source, changes = self._by_digest.get(digest), []
         for earlier in filter(None, [self._at(str(path)), self._at(_veiled(str(path)))]):
-            if source is None and 0 < earlier.size < size:
-                if digest_of(path, earlier.size, stamp) == earlier.digest:  # recorded further
-                    source = replace(earlier, digest=digest, size=size, problem=None)
-                    if source.fps and source.resume_at is None:
-                        start = next_sample(source.last_time or 0, source.fps)
-                        source = replace(source, resume_at=start)
-                    changes.append(source)
-                    continue
-            if earlier.digest != digest and not earlier.forgotten:
+            is_longer = source is None and earlier.size < size and is_video(path)
+            if is_longer and digest_of(path, earlier.size, stamp) == earlier.digest:
+                source = earlier.recorded_further(digest, size)
+                changes.append(source)
+            elif earlier.digest != digest and not earlier.forgotten:
                 changes.append(replace(earlier, overwritten=True))
         if source is None:
             source = Source(digest, digest, size, str(path), stamp)

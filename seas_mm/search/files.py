@@ -45,7 +45,9 @@ def find_footage(
             found[path] = None
             continue
         visited = set()
-        walk = os.walk(path, onerror=lambda e: complain(f"{e.filename}: {e.strerror}"), followlinks=True)
+        walk = os.walk(
+            path, onerror=lambda e: complain(f"{e.filename}: {e.strerror}"), followlinks=True
+        )
         for folder, children, names in walk:
             visited.add(Path(folder).resolve())
             children[:] = sorted(

@@ -77,7 +77,9 @@ class PersonIndex:
         model = self.model
         if not self.folder.exists():
             scale = list(model.scale) if model.scale else None
-            self.folder.create(Manifest(model.identity, model.embed_dims, scale), model.checkpoint.publish)
+            self.folder.create(
+                Manifest(model.identity, model.embed_dims, scale), model.checkpoint.publish
+            )
         self._check_model(model, Manifest.read(self.folder.path))
         options = fps, stream_fps, skip_unchanged, include_forgotten, progress
         return add_footage(self.folder, model, _listed(paths), *options)
@@ -119,7 +121,9 @@ class PersonIndex:
 
         def rank(manifest: Manifest, store: Store) -> SearchResult:
             self._check_model(self.model, manifest)
-            return ranking.search(store, vector, top_k, scope, manifest.calibration, crops > 0, exact)
+            return ranking.search(
+                store, vector, top_k, scope, manifest.calibration, crops > 0, exact
+            )
 
         result = self.folder.read(rank)
         result.queries = [one.picture for one in embedded]
@@ -136,7 +140,12 @@ class PersonIndex:
         return Video(sighting.source, sighting.origin.stream_fps).at(sighting.time)
 
     def calibrate(
-        self, dataset: str, data_root: str | Path, rate: float, progress: bool = False, **options: Any
+        self,
+        dataset: str,
+        data_root: str | Path,
+        rate: float,
+        progress: bool = False,
+        **options: Any,
     ) -> Calibration:
         """Store the threshold that a search for an absent person passes with the chance ``rate``.
 
@@ -179,7 +188,9 @@ class PersonIndex:
 
         return self.folder.read(describe)
 
-    def plan_forgetting(self, sources: Paths = (), before: Moment | None = None) -> forgetting.Removal:
+    def plan_forgetting(
+        self, sources: Paths = (), before: Moment | None = None
+    ) -> forgetting.Removal:
         """Return what ``forget`` would remove: sources, or all recorded before a date."""
         patterns = _listed(sources)
         return self.folder.read(lambda _, store: forgetting.plan(store, patterns, before))
@@ -190,13 +201,15 @@ class PersonIndex:
 
     def _refuse_empty(self, store: Store) -> None:
         if not store.count():
-            raise InputError(f"{self.folder.path}: the index holds nobody; add footage with seas index")
+            raise InputError(
+                f"{self.folder.path}: the index holds nobody; add footage with seas index"
+            )
 
     def _check_model(self, model: "PersonSearchInferencer", manifest: Manifest) -> None:
         if model.identity != manifest.model:
             raise InputError(
-                f"{model.checkpoint.path}: not the model or scale that built {self.folder.path}, so "
-                "their vectors cannot be compared; use the index's own, or start a new index"
+                f"{model.checkpoint.path}: not the model or scale that built {self.folder.path}, "
+                "so their vectors cannot be compared; use the index's own, or start a new index"
             )
 
 

@@ -82,7 +82,10 @@ def _prepared_batches(
 
 
 def _store_batch(
-    batch: list[tuple[Step, Any]], model: "PersonSearchInferencer", writer: Writer, report: IndexReport
+    batch: list[tuple[Step, Any]],
+    model: "PersonSearchInferencer",
+    writer: Writer,
+    report: IndexReport,
 ) -> None:
     inputs = [prepared for _, prepared in batch if prepared]
     results = iter(model.run(inputs) if inputs else ())

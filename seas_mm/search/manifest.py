@@ -58,7 +58,9 @@ class Manifest:
 
     def write(self, folder: Path) -> None:
         with replacing(folder / MANIFEST) as scratch:
-            scratch.write_text(json.dumps({"format_version": FORMAT_VERSION, **asdict(self)}, indent=2))
+            scratch.write_text(
+                json.dumps({"format_version": FORMAT_VERSION, **asdict(self)}, indent=2)
+            )
 
     def tables(self, folder: Path) -> Path:
         return folder / f"tables-{self.generation}"

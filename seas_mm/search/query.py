@@ -93,11 +93,17 @@ def embed_query(query: Query, model: "PersonSearchInferencer", person_height: fl
         if len(boxes) != 1:
             raise InputError(f"{name}: give one box for each picture")
         box = boxes[0]
-        vector = embed_crop(pixels, box, model, person_height) if is_crop else model.embed(pixels, box)[0]
+        vector = (
+            embed_crop(pixels, box, model, person_height)
+            if is_crop
+            else model.embed(pixels, box)[0]
+        )
         return Embedded(vector, thumbnail(pixels, box), is_crop)
     boxes, vectors = people_in(pixels, model)
     if not len(boxes):
-        raise InputError(f"{name}: nobody detected; give --box X1,Y1,X2,Y2, or --crop for a cut-out")
+        raise InputError(
+            f"{name}: nobody detected; give --box X1,Y1,X2,Y2, or --crop for a cut-out"
+        )
     if query.person is None and len(boxes) > 1:
         raise SeveralPeopleError(name, pixels, boxes)
     number = 1 if query.person is None else query.person

@@ -30,7 +30,7 @@ class Scope:
     notes: list[str] = field(default_factory=list, init=False)
 
     def filter(self, known: dict[str, Source]) -> str | None:
-        chosen = {}
+        chosen: dict[str, Source] = {}
         for pattern in self.sources:
             if not (named := select(known.values(), pattern)):
                 raise InputError(f"{pattern}: no source in the index is called so; see seas info")

@@ -2,6 +2,7 @@
 
 import math
 import os
+import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import fields
 from datetime import timedelta
@@ -26,7 +27,12 @@ _RESCORED = 2  # times the hits asked for
 _FRAGMENT_ROWS = 65_536
 _CACHE_BYTES = 3 << 29, 1 << 27
 
-_TYPES = {str: pa.string(), int: pa.int64(), bool: pa.bool_(), str | None: pa.string()}
+_TYPES: dict[Any, Any] = {
+    str: pa.string(),
+    int: pa.int64(),
+    bool: pa.bool_(),
+    str | None: pa.string(),
+}
 # File names need not be valid UTF-8, so they are stored as bytes.
 _SOURCES = pa.schema(
     [
@@ -56,7 +62,9 @@ def detection_schema(dims: int) -> pa.Schema:
 
 def among(column: str, values: Iterable[str | int]) -> str:
     """Return a filter for hashes or whole numbers."""
-    literals = [f"'{bytes.fromhex(v).hex()}'" if isinstance(v, str) else str(int(v)) for v in values]
+    literals = [
+        f"'{bytes.fromhex(v).hex()}'" if isinstance(v, str) else str(int(v)) for v in values
+    ]
     return f"{column} IN ({', '.join(literals)})" if literals else "false"
 
 
@@ -141,7 +149,9 @@ class Store:
         if self.count(where):
             self._detections.delete(where)
 
-    def commit(self, detections: Iterable[pa.Table | pa.RecordBatch], sources: Iterable[Source]) -> None:
+    def commit(
+        self, detections: Iterable[pa.Table | pa.RecordBatch], sources: Iterable[Source]
+    ) -> None:
         """Add detections, then the sources' progress that accounts for them."""
         self._commit += 1
         schema = self._detections.schema
@@ -160,6 +170,8 @@ class Store:
 
     def compact(self) -> None:
         """Join small files, drop old versions, and add new rows to the ANN index."""
+        # It warns of other readers and writers: ours try again, and the lock keeps them out.
+        warnings.filterwarnings("ignore", r"optimize\(")
         for table in (self._detections, self._sources):
             table.optimize(
                 cleanup_older_than=timedelta(0),

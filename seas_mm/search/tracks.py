@@ -47,7 +47,9 @@ class Tracker:
         if self._last and tracks:
             times, old_boxes, old_vectors = map(np.array, zip(*self._last.values(), strict=True))
             similarity = vectors @ old_vectors.T
-            possible = (similarity >= MIN_SIMILARITY) & _within_reach(boxes, old_boxes, time - times)
+            possible = (similarity >= MIN_SIMILARITY) & _within_reach(
+                boxes, old_boxes, time - times
+            )
             known = list(self._last)
             for new, old in zip(*linear_sum_assignment(-similarity * possible), strict=True):
                 if possible[new, old]:

@@ -40,8 +40,15 @@ class Writer:
         boxes, vectors = found.bboxes.numpy(), found.embeddings.numpy()
         tracks = self._tracks(source, frame, boxes, vectors)
         recorded = None if source.recorded is None else source.recorded + (frame.time or 0)
-        shared = {"source": source.id, "time": frame.time, "until": frame.until, "recorded": recorded}
-        for track, box, score, vector in zip(tracks, boxes, found.scores.tolist(), vectors, strict=True):
+        shared = {
+            "source": source.id,
+            "time": frame.time,
+            "until": frame.until,
+            "recorded": recorded,
+        }
+        for track, box, score, vector in zip(
+            tracks, boxes, found.scores.tolist(), vectors, strict=True
+        ):
             picture = io.BytesIO()
             thumbnail(frame.pixels, box).save(picture, "JPEG", quality=80)
             own = {"track": track, "box": box, "score": score, "vector": vector}
@@ -68,13 +75,16 @@ class Writer:
         self._store.compact()
         self._store.update_ann()
 
-    def _tracks(self, source: Source, frame: Frame, boxes: np.ndarray, vectors: np.ndarray) -> list[int]:
+    def _tracks(
+        self, source: Source, frame: Frame, boxes: np.ndarray, vectors: np.ndarray
+    ) -> list[int]:
         if frame.time is None or frame.until is None or source.fps is None:
             return [track_id(source.id, None, position) for position in range(len(boxes))]
         if self._tracker is None or self._tracker.source != source.id:
             earlier = []
             if self._counts.get(source.id):
-                recent = f"{among('source', [source.id])} AND until >= {frame.time - 2 * max_gap(source.fps)}"
+                since = frame.time - 2 * max_gap(source.fps)
+                recent = f"{among('source', [source.id])} AND until >= {since}"
                 earlier = self._store.rows(["track", "until", "box", "vector"], recent).to_pylist()
             self._tracker = Tracker(source.id, source.fps, earlier)
         return self._tracker.link(frame.time, frame.until, boxes, vectors)

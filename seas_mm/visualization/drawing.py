@@ -46,7 +46,9 @@ def in_context(
     zoom = 0.8 * min(np.divide(size, np.maximum(box[2:] - box[:2], 1)))
     corner = (box[:2] + box[2:] - np.divide(size, zoom)) / 2
     region = (*corner, *(corner + np.divide(size, zoom)))
-    tile = picture.transform(size, Image.Transform.EXTENT, region, Image.Resampling.BILINEAR, fillcolor="white")
+    tile = picture.transform(
+        size, Image.Transform.EXTENT, region, Image.Resampling.BILINEAR, fillcolor="white"
+    )
     inner = (box - np.tile(corner, 2)) * zoom
     ImageDraw.Draw(tile).rectangle(inner.tolist(), outline=colour, width=4)
     return tile

@@ -35,7 +35,9 @@ class Page:
     def __init__(self, index: PersonIndex) -> None:
         self._index = index
         shown: dict[str, Any] = {"interactive": False, "format": "jpeg", "buttons": ["fullscreen"]}
-        with gr.Blocks(title="Person search", analytics_enabled=False, delete_cache=(600, 600)) as self.blocks:
+        with gr.Blocks(
+            title="Person search", analytics_enabled=False, delete_cache=(600, 600)
+        ) as self.blocks:
             visit = gr.State(_Visit())
             gr.HTML(f"<h1>Person search</h1><p>{CAUTION}</p>")
             with gr.Row():
@@ -77,7 +79,9 @@ class Page:
 
     def _on_person(self, visit: _Visit, click: gr.SelectData) -> dict[Any, Any]:
         point = np.array(click.index, float)
-        under = np.flatnonzero(((visit.boxes[:, :2] <= point) & (point <= visit.boxes[:, 2:])).all(1))
+        under = np.flatnonzero(
+            ((visit.boxes[:, :2] <= point) & (point <= visit.boxes[:, 2:])).all(1)
+        )
         if not len(under):
             return self._say("Click inside one of the boxes.")
         return self._search(visit, under[area(visit.boxes[under]).argmin()])
@@ -112,7 +116,9 @@ class Page:
             frame = to_picture(self._index.frame(match))
         except (InputError, OSError) as error:
             return {self._frame: None, self._caption: _paragraph(str(error))}
-        drawn = draw_boxes(frame, [match.box], [str(position + 1)], [GREEN if match.passes else BLUE])
+        drawn = draw_boxes(
+            frame, [match.box], [str(position + 1)], [GREEN if match.passes else BLUE]
+        )
         facts = [match.label(), match.source, match.when(), match.recorded]
         caption = f"{position + 1}: {', '.join(filter(None, facts))}"
         return {self._frame: drawn, self._caption: _paragraph(caption)}

@@ -70,7 +70,8 @@ def _timeline(ranked: list[tuple[int, Sighting]]) -> str:
         attributes = f'class="seas-span seas-{match.passes}" style="{place}" title="{match.when()}"'
         spans += f"<div {attributes}>{rank}</div>"
     return (
-        f'<div class="seas-line">{escape(Path(source.path).name)}<div class="seas-axis">{spans}</div>'
+        f'<div class="seas-line">{escape(Path(source.path).name)}'
+        f'<div class="seas-axis">{spans}</div>'
         f'<div class="seas-ends"><span>{clock(0)}</span><span>{clock(length)}</span></div></div>'
     )
 
@@ -87,7 +88,9 @@ def _row(rank: int, match: Sighting) -> str:
 
 
 def _image(jpeg: bytes, description: str) -> str:
-    return f'<img alt="{description}" src="data:image/jpeg;base64,{base64.b64encode(jpeg).decode()}">'
+    return (
+        f'<img alt="{description}" src="data:image/jpeg;base64,{base64.b64encode(jpeg).decode()}">'
+    )
 
 
 def _jpeg(picture: Image.Image) -> bytes:

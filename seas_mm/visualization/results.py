@@ -17,7 +17,9 @@ _TILE = (130, 230)
 _GAP, _HEADER, _FOOTER = 6, 26, 24
 
 
-def result_pictures(evaluation: Evaluation, max_queries: int | None) -> Iterator[tuple[str, Image.Image]]:
+def result_pictures(
+    evaluation: Evaluation, max_queries: int | None
+) -> Iterator[tuple[str, Image.Image]]:
     """Yield (name, picture): the curves, then the main protocol's queries, worst first."""
     if any(result.scored.any() for result in evaluation.searches.values()):
         yield "cmc", _cmc(evaluation)
@@ -45,7 +47,9 @@ def query_row(evaluation: Evaluation, number: int, matches: int = 8) -> Image.Im
     tiles = [(query.scene, query.box, BLUE, "query")]
     for row, right in ranking.best(matches):
         caption = f"{ranking.similarity[row]:.2f} {'right' if right else 'wrong'}"
-        tiles.append((candidates.scenes[row], candidates.boxes[row], GREEN if right else RED, caption))
+        tiles.append(
+            (candidates.scenes[row], candidates.boxes[row], GREEN if right else RED, caption)
+        )
     step = _TILE[0] + _GAP
     sheet = Image.new("RGB", ((matches + 1) * step + _GAP, _HEADER + _TILE[1] + _FOOTER), "white")
     draw = ImageDraw.Draw(sheet)

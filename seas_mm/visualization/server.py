@@ -66,7 +66,10 @@ def _with_policy(app: Any) -> Callable:
     async def guarded(scope: Any, receive: Any, send: Any) -> None:
         async def send_with_policy(message: dict[str, Any]) -> None:
             if message["type"] == "http.response.start":
-                message["headers"] = [*message.get("headers", ()), (b"content-security-policy", _POLICY)]
+                message["headers"] = [
+                    *message.get("headers", ()),
+                    (b"content-security-policy", _POLICY),
+                ]
             await send(message)
 
         await app(scope, receive, send_with_policy)

@@ -9,7 +9,7 @@ import torch
 from mmdet.registry import MODELS
 from mmengine.config import Config, ConfigDict
 from mmengine.registry import DefaultScope
-from torch import Tensor, nn
+from torch import Tensor
 
 from seas_mm import __version__
 from seas_mm.errors import InputError
@@ -86,7 +86,7 @@ class Checkpoint:
             raise InputError(f"{path}: the description of its model is damaged") from error
         return cls(Path(path), header, model, pipeline, without_memory(content["state_dict"]))
 
-    def build(self) -> nn.Module:
+    def build(self) -> Any:
         """Return the model with these weights, ready for inference."""
         check_names(self.model, self.test_pipeline, self.path)
         # Layers draw initial values, which must not disturb the caller's random stream.

@@ -32,5 +32,7 @@ def test_the_documented_example_gives_pytorchs_results(demo, model, seas, tmp_pa
 def test_a_convnext_exports_at_a_size_that_needs_padding(tmp_path):
     options = {"model.backbone": NARROW_CONVNEXT}
     header = describe(load_config(TINY, options))
-    torch.save({"seas_mm": header, "state_dict": tiny_model(options).state_dict()}, tmp_path / "m.pth")
+    torch.save(
+        {"seas_mm": header, "state_dict": tiny_model(options).state_dict()}, tmp_path / "m.pth"
+    )
     assert export_onnx(tmp_path / "m.pth", tmp_path, (150, 170)).error < 1e-4

@@ -28,7 +28,9 @@ def test_testing_scoring_and_searching_agree(demo, seas, tmp_path):
     out = tmp_path / "out.npz"
     place = "--data-root", demo.data
     outputs = "--work-dir", tmp_path, "--out", out, "--show-dir", tmp_path / "shown"
-    printed = run(sys.executable, ROOT / "tools/test.py", TINY, demo.checkpoint, *place, *outputs, "--cbgm")
+    printed = run(
+        sys.executable, ROOT / "tools/test.py", TINY, demo.checkpoint, *place, *outputs, "--cbgm"
+    )
     figures = json.loads(seas("score", out, "--dataset", "prw", *place, "--cbgm", "--json").out)
     for protocol in ("all", "cross_camera", "same_camera", "all_cbgm"):
         assert f" {protocol}/mAP: {figures[protocol]['mAP']:.4f}" in printed
@@ -46,7 +48,9 @@ def test_testing_scoring_and_searching_agree(demo, seas, tmp_path):
         own = split.scenes[query.scene].path
         top = next(m for m in index.search(own, query.box).matches if m.source != str(own))
         similarity = candidates.vectors @ evaluation.predictions.query_embeddings[number]
-        assert top.similarity == pytest.approx(similarity[candidates.scenes != query.scene].max(), abs=1e-4)
+        assert top.similarity == pytest.approx(
+            similarity[candidates.scenes != query.scene].max(), abs=1e-4
+        )
 
 
 def test_true_boxes_are_named_in_the_figures(demo, small_data, seas, tmp_path):
@@ -62,12 +66,23 @@ def test_losses_and_metrics_reach_the_visualiser(demo):
 
 
 def test_the_documented_head_trains_tests_and_infers_from_outside(small_data, refused, tmp_path):
-    module, config = re.findall(r"```python\n(.*?)```", (ROOT / "docs/extending.md").read_text(), re.DOTALL)[:2]
+    module, config = re.findall(
+        r"```python\n(.*?)```", (ROOT / "docs/extending.md").read_text(), re.DOTALL
+    )[:2]
     (tmp_path / "my_head.py").write_text(module)
     base = str(ROOT / "configs/demo" / TINY)
-    (tmp_path / "mine.py").write_text(config.replace("configs/seas/seas_convnext-atto_prw.py", base))
+    (tmp_path / "mine.py").write_text(
+        config.replace("configs/seas/seas_convnext-atto_prw.py", base)
+    )
     commands = [
-        ["train", "mine.py", "--data-root", str(small_data), "--cfg-options", "train_cfg.max_epochs=1"],
+        [
+            "train",
+            "mine.py",
+            "--data-root",
+            str(small_data),
+            "--cfg-options",
+            "train_cfg.max_epochs=1",
+        ],
         ["test", "mine.py", "work_dirs/mine/epoch_1.pth", "--data-root", str(small_data)],
     ]
     script = f"from seas_mm.cli.main import main; assert [main(c) for c in {commands}] == [0, 0]"
@@ -77,4 +92,6 @@ def test_the_documented_head_trains_tests_and_infers_from_outside(small_data, re
     index = "index", small_data / "frames/c1s2_000000.jpg", "--index", tmp_path / "index"
     index += "--checkpoint", tmp_path / "work_dirs/mine/epoch_1.pth"
     assert "--import MODULE" in refused(*index)
-    assert "from 1 frames" in run(sys.executable, "-m", "seas_mm", *index, "--import", "my_head", cwd=tmp_path)
+    assert "from 1 frames" in run(
+        sys.executable, "-m", "seas_mm", *index, "--import", "my_head", cwd=tmp_path
+    )

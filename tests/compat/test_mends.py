@@ -14,11 +14,16 @@ def test_mmcvs_nms_and_roi_align_work_with_or_without_compiled_ops():
     torch.manual_seed(0)
     boxes, scores = torch.rand(30, 2, 2).cumsum(1).flatten(1) * 8, torch.rand(30)
     assert torch.equal(ops.nms(boxes, scores, 0.3)[1], torchvision.ops.nms(boxes, scores, 0.3))
-    maps, rois = torch.randn(1, 2, 16, 16, requires_grad=True), torch.cat([boxes[:, :1] * 0, boxes], 1)
+    maps, rois = (
+        torch.randn(1, 2, 16, 16, requires_grad=True),
+        torch.cat([boxes[:, :1] * 0, boxes], 1),
+    )
     ours = ops.roi_align(maps, rois, (3, 3), 1.0, 2, "avg", True)
     theirs = torchvision.ops.roi_align(maps, rois, 3, 1.0, 2, True)
     torch.testing.assert_close(ours, theirs)
-    torch.testing.assert_close(*(torch.autograd.grad(x.square().sum(), maps) for x in (ours, theirs)))
+    torch.testing.assert_close(
+        *(torch.autograd.grad(x.square().sum(), maps) for x in (ours, theirs))
+    )
 
 
 def test_real_ops_are_never_shadowed_and_missing_ones_say_why():
@@ -40,9 +45,10 @@ def test_importing_the_plugin_changes_no_other_component():
 import seas_mm, mmdet.datasets, mmdet.engine, mmdet.models, mmpretrain.models, torch
 from mmdet import registry
 def state():
-    tables = [r.module_dict for name in registry.__dict__ if hasattr(r := getattr(registry, name), "module_dict")]
+    tables = [r.module_dict for r in vars(registry).values() if isinstance(r, registry.Registry)]
+    entries = {item for table in tables for item in table.items()}
     flags = torch.get_num_threads(), torch.get_default_dtype(), torch.backends.mkldnn.enabled
-    return {item for table in tables for item in table.items()}, flags, torch.get_rng_state().tolist()
+    return entries, flags, torch.get_rng_state().tolist()
 before = state()
 import seas_mm.plugin
 after = state()
@@ -53,7 +59,13 @@ assert before[0] < after[0] and before[1:] == after[1:]
 
 def test_doctor_names_versions_and_mends(seas, monkeypatch):
     assert torch.__version__.partition("+")[0] in seas("doctor").out
-    versions = {"mmcv": "2.2.0", "mmcv-lite": "2.1.0", "mmdet": "3.3.0", "numpy": "2.0", "torch": "2.1"}
+    versions = {
+        "mmcv": "2.2.0",
+        "mmcv-lite": "2.1.0",
+        "mmdet": "3.3.0",
+        "numpy": "2.0",
+        "torch": "2.1",
+    }
     monkeypatch.setattr(installation, "version", versions.get)
     printed = seas("doctor", status=1).out
     for mend in ("pip install mmcv==2.1.0", "uninstall both", "pip install 'numpy<2'"):

@@ -26,7 +26,9 @@ def place(box):
 
 
 def box_of(scene, who):
-    return place(scene.boxes[scene.identities == who][0]) if who in scene.people else np.zeros((1, 0))
+    return (
+        place(scene.boxes[scene.identities == who][0]) if who in scene.people else np.zeros((1, 0))
+    )
 
 
 def write_cuhk(root, prw):
@@ -43,7 +45,9 @@ def write_cuhk(root, prw):
     people = []
     for who in sorted(train.people):
         seen = [(s.name, box_of(s, who)) for s in train.scenes if who in s.people]
-        people.append(records([(f"p{who}", records(seen, "imname", "idlocate"))], "idname", "scene"))
+        people.append(
+            records([(f"p{who}", records(seen, "imname", "idlocate"))], "idname", "scene")
+        )
     savemat(root / "annotation/test/train_test/Train.mat", {"Train": cells(people)})
 
     def protocol(queries, size):

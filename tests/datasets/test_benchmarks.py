@@ -68,7 +68,19 @@ def test_one_run_reports_every_cuhk_sysu_protocol_present(small_data, demo, seas
     outputs = "--work-dir", tmp_path, "--out", tmp_path / "p.npz", "--show-dir", tmp_path
     format = "--cfg-options", "test_dataloader.dataset.format=cuhk-sysu"
     seas("test", TINY, demo.checkpoint, "--data-root", root, *outputs, *format)
-    figures = json.loads(seas("score", tmp_path / "p.npz", "--dataset", "cuhk-sysu", "--data-root", root, "--json").out)
-    assert set(figures) == {"g50", "g100", "g4000", "full", "occlusion", "low_resolution", "detection"}
+    figures = json.loads(
+        seas(
+            "score", tmp_path / "p.npz", "--dataset", "cuhk-sysu", "--data-root", root, "--json"
+        ).out
+    )
+    assert set(figures) == {
+        "g50",
+        "g100",
+        "g4000",
+        "full",
+        "occlusion",
+        "low_resolution",
+        "detection",
+    }
     assert figures["g50"]["mAP"] >= figures["g4000"]["mAP"] == figures["full"]["mAP"] > 0.7
     assert (tmp_path / "gallery_size.png").exists()

@@ -26,12 +26,20 @@ def test_derived_queries_are_seeded_and_their_galleries_hold_no_near_copies(mot)
     times = np.array([scene.time for scene in test.scenes])
     for number, query in enumerate(test.queries):
         gallery = test.protocols["all"].gallery(number)
-        assert gallery.target_count and np.abs(times[gallery.scenes] - times[query.scene]).min() >= 1
+        assert (
+            gallery.target_count and np.abs(times[gallery.scenes] - times[query.scene]).min() >= 1
+        )
 
 
 @pytest.mark.parametrize(
     ("tail", "people", "ignored"),
-    [("1,4.5,7.2,0", 3, 0), ("0,-1,-1,-1", 3, 3), ("1,1,0.9", 3, 0), ("1,1,0.1", 3, 3), ("0,3,1", 0, 0)],
+    [
+        ("1,4.5,7.2,0", 3, 0),
+        ("0,-1,-1,-1", 3, 3),
+        ("1,1,0.9", 3, 0),
+        ("1,1,0.1", 3, 3),
+        ("0,3,1", 0, 0),
+    ],
     ids=["MOT15", "flag 0", "MOT16", "hidden", "a car"],
 )
 def test_mot_columns(tmp_path, tail, people, ignored):
@@ -80,7 +88,11 @@ def test_gt_as_people_save_it(mot, form):
 
 @pytest.mark.parametrize(
     ("line", "cause"),
-    [("3,1,x,5,9,9,1,-1,-1,-1", "not a number"), ("3,1,5", "columns"), ("99,1,5,5,9,9,1,-1,-1,-1", "frame 99")],
+    [
+        ("3,1,x,5,9,9,1,-1,-1,-1", "not a number"),
+        ("3,1,5", "columns"),
+        ("99,1,5,5,9,9,1,-1,-1,-1", "frame 99"),
+    ],
 )
 def test_a_bad_row_is_named(mot, line, cause):
     with (mot / "walk/gt/gt.txt").open("a") as file:
@@ -99,9 +111,18 @@ def test_fine_tuning_starts_with_an_empty_memory(format, write, demo, seas, tmp_
     trained = max((demo.folder / "training").glob("epoch_*.pth"))
     options = [f"{part}_dataloader.dataset.format={format}" for part in ("train", "val", "test")]
     options += [f"{part}_dataloader.dataset.options.fps=2" for part in ("train", "val", "test")]
-    common = "--data-root", write(tmp_path / "data"), "--work-dir", tmp_path, "--cfg-options", *options
+    common = (
+        "--data-root",
+        write(tmp_path / "data"),
+        "--work-dir",
+        tmp_path,
+        "--cfg-options",
+        *options,
+    )
     seas("train", TINY, *common, f"load_from={trained}", "train_cfg.max_epochs=1")
     weights = read_tensors(tmp_path / "epoch_1.pth")["state_dict"]
-    assert len(weights["reid_head.memory.table"]) == len(read(format, tmp_path / "data", "train").people)
+    assert len(weights["reid_head.memory.table"]) == len(
+        read(format, tmp_path / "data", "train").people
+    )
     assert not weights["reid_head.memory.queue"].any()
     assert "all/mAP" in seas("test", TINY, tmp_path / "epoch_1.pth", *common).out

@@ -2,6 +2,7 @@
 
 import sys
 
+import torch
 from mmcv.cnn.bricks import DropPath
 from mmengine.dist import get_dist_info
 from torch import distributed

@@ -25,7 +25,16 @@ main(sys.argv[1:])
 def test_a_killed_and_resumed_run_ends_as_an_unbroken_one(small_data, seas, tmp_path):
     def train(folder):
         options = "train_cfg.max_epochs=4", "train_dataloader.num_workers=1"
-        return "train", TINY, "--data-root", small_data, "--work-dir", folder, "--cfg-options", *options
+        return (
+            "train",
+            TINY,
+            "--data-root",
+            small_data,
+            "--work-dir",
+            folder,
+            "--cfg-options",
+            *options,
+        )
 
     seas(*train(tmp_path / "whole"))
     run(sys.executable, "-c", KILLED_IN_EPOCH_3, *train(tmp_path / "cut"), status=-signal.SIGKILL)

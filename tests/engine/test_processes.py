@@ -22,7 +22,9 @@ def test_two_ranks_give_one_ranks_losses_gradients_and_memory(tmp_path):
 def test_two_ranks_test_as_one_on_an_odd_number_of_images(demo, small_data, seas, tmp_path):
     place = "--data-root", small_data, "--work-dir", tmp_path
     alone = seas("test", TINY, demo.checkpoint, *place, "--out", tmp_path / "1.npz").out
-    both = run(ROOT / "tools/dist_test.sh", TINY, demo.checkpoint, 2, *place, "--out", tmp_path / "2.npz")
+    both = run(
+        ROOT / "tools/dist_test.sh", TINY, demo.checkpoint, 2, *place, "--out", tmp_path / "2.npz"
+    )
     table = alone.partition("Results, in percent:\n")[2].splitlines()[:4]
     assert len(table) == 4 and "\n".join(table) in both
     one, two = np.load(tmp_path / "1.npz"), np.load(tmp_path / "2.npz")

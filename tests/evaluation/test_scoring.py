@@ -13,7 +13,9 @@ from seas_mm.evaluation.predictions import Predictions
 from seas_mm.evaluation.scoring import describe, evaluate
 
 # Few boxes and few directions, so that overlaps and exact ties are common.
-BOXES = np.array([[0, 0, 8, 16], [0, 0, 8, 36], [2, 0, 10, 16], [30, 0, 70, 90], [38, 5, 75, 90]], float)
+BOXES = np.array(
+    [[0, 0, 8, 16], [0, 0, 8, 36], [2, 0, 10, 16], [30, 0, 70, 90], [38, 5, 75, 90]], float
+)
 VECTORS = np.array([[1, 0, 0, 0], [0, 1, 0, 0], [0.5] * 4, [0.5, -0.5, 0.5, 0.5], [-1, 0, 0, 0]])
 
 
@@ -48,7 +50,9 @@ def plain_query(predictions, split, number, protocol, fixed_iou):
         if index == query.scene or protocol == ("cross_camera" if same else "same_camera"):
             continue
         rows = np.flatnonzero((predictions.image_index == index) & (predictions.scores >= 0.5))
-        similarity = {r: predictions.embeddings[r] @ predictions.query_embeddings[number] for r in rows}
+        similarity = {
+            r: predictions.embeddings[r] @ predictions.query_embeddings[number] for r in rows
+        }
         positive = None
         if query.identity in scene.identities:
             targets += 1
@@ -75,7 +79,9 @@ def test_search_figures_equal_the_plain_twins(seed):
             rows = [plain_query(predictions, split, n, protocol, bool(suffix)) for n in range(4)]
             expected = None
             if scored := [row for row in rows if row]:
-                means = dict(zip(("mAP", "top1", "top5", "top10"), np.mean(scored, axis=0), strict=True))
+                means = dict(
+                    zip(("mAP", "top1", "top5", "top10"), np.mean(scored, axis=0), strict=True)
+                )
                 expected = pytest.approx(means | {"queries_left_out": 4 - len(scored)})
             assert figures[protocol + suffix] == expected
 
@@ -87,11 +93,17 @@ def test_the_order_of_detections_decides_nothing(seed):
     order = np.random.default_rng(seed).permutation(len(predictions.scores))
     arrays = [array[order] for array in list(vars(predictions).values())[:4]]
     shuffled = Predictions(*arrays, predictions.query_embeddings)
-    assert evaluate(shuffled, split, cbgm=True).figures == evaluate(predictions, split, cbgm=True).figures
+    assert (
+        evaluate(shuffled, split, cbgm=True).figures
+        == evaluate(predictions, split, cbgm=True).figures
+    )
 
 
 def test_detection_ap_is_scaled_by_recall_and_a_second_box_is_false():
-    scenes = [Scene("a.jpg", Path(), BOXES[[0, 3]], [-1, 1]), Scene("b.jpg", Path(), BOXES[[3]], [1])]
+    scenes = [
+        Scene("a.jpg", Path(), BOXES[[0, 3]], [-1, 1]),
+        Scene("b.jpg", Path(), BOXES[[3]], [1]),
+    ]
     scores = np.array([0.9, 0.8, 0.7])
     found = Predictions(np.array([0, 0, 1]), BOXES[[3, 4, 3]], scores, VECTORS[:3], VECTORS[:0])
     figures = evaluate(found, Split(scenes, [], camera_protocols(scenes, []))).figures
@@ -115,7 +127,10 @@ def test_predictions_that_do_not_fit_are_refused(cause, change, tmp_path):
     predictions, split = random_case(1)
     path = tmp_path / "p.npz"
     predictions.save(path, split)
-    assert evaluate(Predictions.load(path, split), split).figures == evaluate(predictions, split).figures
+    assert (
+        evaluate(Predictions.load(path, split), split).figures
+        == evaluate(predictions, split).figures
+    )
     arrays = dict(np.load(path))
     np.savez(path, **arrays | change(arrays))
     with pytest.raises(InputError, match=f"p.npz.*{cause}"):

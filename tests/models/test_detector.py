@@ -78,7 +78,9 @@ def test_results_are_the_same_alone_and_in_a_batch(model, demo):
 
 @pytest.mark.parametrize("backbone", BACKBONES)
 def test_checkpointing_changes_no_gradient_or_statistic(backbone):
-    plain, saving = (tiny_model(BACKBONES[backbone] | {"model.with_cp": on}) for on in (False, True))
+    plain, saving = (
+        tiny_model(BACKBONES[backbone] | {"model.with_cp": on}) for on in (False, True)
+    )
     stored = []
     for model in (plain, saving):
         torch.manual_seed(1)

@@ -43,7 +43,9 @@ def test_table_negatives_reach_rows_outside_the_batch():
     memory = OIMMemory(2, num_identities=2, queue_size=0)
     memory.table[:] = torch.tensor([1.0, 0.0])
     vectors, rows = torch.tensor([[1.0, 0.0]]), torch.tensor([0])
-    within, whole = (BOIMLoss(0.35, table_negatives=on)(vectors, rows, memory) for on in (False, True))
+    within, whole = (
+        BOIMLoss(0.35, table_negatives=on)(vectors, rows, memory) for on in (False, True)
+    )
     assert float(whole - within) == pytest.approx(0.35, abs=1e-5)
 
 

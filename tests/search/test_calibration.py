@@ -24,7 +24,15 @@ def test_the_rate_holds_though_one_persons_queries_are_alike(rate, people):
 def test_absent_people_are_not_found_and_present_ones_are(demo, seas, refused, photo, tmp_path):
     index = PersonIndex(tmp_path / "index", demo.checkpoint)
     index.add(demo.frames)
-    command = "calibrate", "--index", tmp_path / "index", "--dataset", "prw", "--data-root", demo.data
+    command = (
+        "calibrate",
+        "--index",
+        tmp_path / "index",
+        "--dataset",
+        "prw",
+        "--data-root",
+        demo.data,
+    )
     assert "needs 99 labelled people, but there are 30" in refused(*command, "--rate", 0.01)
     assert "passes it 10% of the time" in seas(*command, "--rate", 0.1).out
 
@@ -34,7 +42,9 @@ def test_absent_people_are_not_found_and_present_ones_are(demo, seas, refused, p
 
     assert found(range(1000, 1060)) <= 0.25
     assert found(range(121, 151)) >= 0.7
-    result = json.loads(seas("search", photo, "--index", tmp_path / "index", "--json", "--top-k", 40).out)
+    result = json.loads(
+        seas("search", photo, "--index", tmp_path / "index", "--json", "--top-k", 40).out
+    )
     assert all(m["passes"] == (m["similarity"] > result["threshold"]) for m in result["matches"])
     assert {match["passes"] for match in result["matches"]} == {True, False}
 

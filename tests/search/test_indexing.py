@@ -17,23 +17,39 @@ from lancedb.table import LanceTable
 from seas_mm.cli.main import main
 from seas_mm.search import writing
 writing.COMMIT_SECONDS, merge, calls = 0, LanceTable.merge_insert, iter(range(99))
-LanceTable.merge_insert = lambda *a: os.kill(os.getpid(), signal.SIGKILL) if next(calls) == 6 else merge(*a)
+def merge_or_die(*args):
+    return os.kill(os.getpid(), signal.SIGKILL) if next(calls) == 6 else merge(*args)
+LanceTable.merge_insert = merge_or_die
 main(sys.argv[1:])
 """
 
 
 def contents(folder):
     _, store = PersonIndex(folder).folder.open()
-    columns = ["source", "track", "time", "until", "recorded", "box", "score", "vector", "thumbnail"]
+    columns = [
+        "source",
+        "track",
+        "time",
+        "until",
+        "recorded",
+        "box",
+        "score",
+        "vector",
+        "thumbnail",
+    ]
     rows = store.rows(columns, None).to_pylist()
-    return sorted(rows, key=lambda row: (row["source"], row["time"] or 0, row["box"])), store.sources()
+    return sorted(
+        rows, key=lambda row: (row["source"], row["time"] or 0, row["box"])
+    ), store.sources()
 
 
 def states(index):
     return sorted((s["path"].rpartition("/")[2], s["state"]) for s in index.info()["sources"])
 
 
-def test_a_killed_run_resumes_to_the_index_of_an_unbroken_one(index, demo, footage, photo, seas, tmp_path):
+def test_a_killed_run_resumes_to_the_index_of_an_unbroken_one(
+    index, demo, footage, photo, seas, tmp_path
+):
     command = "index", footage, "--checkpoint", demo.checkpoint, "--index", tmp_path / "cut"
     run(sys.executable, "-c", KILLED_BETWEEN_THE_TABLES, *command, status=-signal.SIGKILL)
     partial = PersonIndex(tmp_path / "cut").search(photo)
@@ -56,7 +72,9 @@ def test_a_second_run_adds_only_what_is_new(index, footage):
 
 def test_unchanged_frames_are_skipped_and_counted(demo, footage, seas, tmp_path):
     command = "index", footage / "gate.mp4", "--checkpoint", demo.checkpoint, "--index"
-    assert "12 detections from 14 frames of 1 files; skipped 6" in seas(*command, tmp_path / "a").out
+    assert (
+        "12 detections from 14 frames of 1 files; skipped 6" in seas(*command, tmp_path / "a").out
+    )
     assert "12 detections from 20 frames" in seas(*command, tmp_path / "b", "--keep-unchanged").out
 
 
@@ -108,7 +126,9 @@ def test_broken_files_are_named_and_all_else_is_kept(demo, footage, seas, tmp_pa
     cut = write_video(footage / "cut.mkv", walking(B, 8))
     cut.write_bytes(cut.read_bytes()[: cut.stat().st_size // 2])
     for _ in range(2):
-        printed = seas("index", footage, "--checkpoint", demo.checkpoint, "--index", tmp_path / "i", status=1)
+        printed = seas(
+            "index", footage, "--checkpoint", demo.checkpoint, "--index", tmp_path / "i", status=1
+        )
         assert all(f"{name}: " in printed.err for name in ("bad.jpg", "bad.mp4", "cut.mkv"))
     sources = json.loads(seas("info", "--index", tmp_path / "i", "--json").out)["sources"]
     assert [source["detections"] > 0 for source in sources] == [True] * 3

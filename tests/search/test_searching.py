@@ -69,7 +69,9 @@ def test_a_moment_a_crop_and_several_pictures_are_queries(search, footage, photo
 def test_times_and_dates_narrow_a_search(search, photo):
     assert spans(search(photo, "--after", "0:05"), 1) == [(16, 19)]
     assert spans(search(photo, "--before", 5), 9) == [(0, 3)]
-    dated = search(photo, "--after", "2026-03-01T13:00:05+01:00", "--before", "2026-03-01T12:00:15Z")
+    dated = search(
+        photo, "--after", "2026-03-01T13:00:05+01:00", "--before", "2026-03-01T12:00:15Z"
+    )
     assert spans(dated, 9) == [(10, 13)] and "1 sources without a known date" in dated["notes"][0]
 
 
@@ -98,18 +100,27 @@ def test_bad_searches_get_one_line(index, photo, refused, options, cause):
 
 
 def test_file_names_stay_text(index, search, photo, tmp_path):
-    names = ["x' OR '1'='1.png", '<img src=x onerror="alert(1)">.PNG', "=1+1,[街].png", os.fsdecode(b"\xff.png")]
+    names = [
+        "x' OR '1'='1.png",
+        '<img src=x onerror="alert(1)">.PNG',
+        "=1+1,[街].png",
+        os.fsdecode(b"\xff.png"),
+    ]
     for number, name in enumerate(names):
         to_picture(street((A, 20 + 40 * number))).save(tmp_path / name)
         index.add(tmp_path / name)
-        assert [m["source"] for m in search(photo, "--source", name)["matches"]] == [str(tmp_path / name)]
+        assert [m["source"] for m in search(photo, "--source", name)["matches"]] == [
+            str(tmp_path / name)
+        ]
     index.add(write_video(tmp_path / "<b>: 100%d.mp4", walking(A, 1)))
     search(photo, "--csv", tmp_path / "out.csv", "--html", tmp_path / "out.html")
     page = (tmp_path / "out.html").read_text()
     assert "&lt;img src=x" in page and "<img src=x" not in page and "<b>:" not in page
     assert "http" not in page.replace("http-equiv", "")
     with (tmp_path / "out.csv").open(encoding="utf-8-sig") as file:
-        assert {str(tmp_path / n) for n in names[:3]} < {row["source"] for row in csv.DictReader(file)}
+        assert {str(tmp_path / n) for n in names[:3]} < {
+            row["source"] for row in csv.DictReader(file)
+        }
 
 
 def test_the_ann_index_gives_exact_similarities(demo, monkeypatch, tmp_path):
@@ -120,6 +131,8 @@ def test_the_ann_index_gives_exact_similarities(demo, monkeypatch, tmp_path):
     assert list(index.folder.path.glob("tables-1/detections.lance/_indices/*"))
     index.add(write_video(tmp_path / "later.mp4", walking(C, 2)))
     for who in (A, B, C):
-        fast, exact = (index.search(Query(street((who, 50))), exact=on).matches for on in (False, True))
+        fast, exact = (
+            index.search(Query(street((who, 50))), exact=on).matches for on in (False, True)
+        )
         assert [m.source for m in fast] == [m.source for m in exact]
         np.testing.assert_allclose(*([m.similarity for m in ms] for ms in (fast, exact)), atol=1e-5)

@@ -23,7 +23,9 @@ FORMATS = {
 
 
 def read(video, start=0.0):
-    return [(round(t, 3), round(video.pixels(frame).mean() / 8)) for t, frame in video.frames(start)]
+    return [
+        (round(t, 3), round(video.pixels(frame).mean() / 8)) for t, frame in video.frames(start)
+    ]
 
 
 @pytest.mark.parametrize("name", FORMATS)

@@ -26,7 +26,9 @@ def server(demo, tmp_path_factory):
     (folder / "tmp").mkdir()
     command = [sys.executable, "-m", "seas_mm", "serve", "--index", "index", "--port", str(port)]
     settings = environment(TMPDIR=str(folder / "tmp"))
-    with subprocess.Popen(command, cwd=folder, env=settings, stdout=subprocess.PIPE, text=True) as process:
+    with subprocess.Popen(
+        command, cwd=folder, env=settings, stdout=subprocess.PIPE, text=True
+    ) as process:
         try:
             assert f"http://127.0.0.1:{port}" in process.stdout.readline()
             yield folder, port

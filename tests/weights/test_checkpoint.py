@@ -47,7 +47,11 @@ def test_inference_and_test_refuse_what_does_not_fit(cause, edited, refused, sma
 
 
 def test_truncated_and_foreign_files_get_one_line(demo, refused, tmp_path):
-    for name, content in {"cut": demo.checkpoint.read_bytes()[:9000], "text": b"hi", "void": b""}.items():
+    for name, content in {
+        "cut": demo.checkpoint.read_bytes()[:9000],
+        "text": b"hi",
+        "void": b"",
+    }.items():
         (tmp_path / name).write_bytes(content)
         assert str(tmp_path / name) in refused("publish", tmp_path / name, tmp_path / "out.pth")
 

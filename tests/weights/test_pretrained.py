@@ -25,7 +25,9 @@ def test_a_file_fills_the_backbone_and_both_conv5_copies(kind, tmp_path):
     model = tiny_model(options | {"model.pretrained": str(tmp_path / "weights.pth")}).eval()
     images = torch.randn(1, 3, 64, 64)
     for head in (model.detection_head, model.reid_head):
-        torch.testing.assert_close(head.conv5(model.backbone(images)), features(images), atol=1e-4, rtol=1e-4)
+        torch.testing.assert_close(
+            head.conv5(model.backbone(images)), features(images), atol=1e-4, rtol=1e-4
+        )
 
 
 def test_weights_that_do_not_fit_are_refused(tmp_path):

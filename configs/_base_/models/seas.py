@@ -76,7 +76,9 @@ model = dict(
                 min_pos_iou=0.0,
                 ignore_iof_thr=0.5,
             ),
-            sampler=dict(type="RandomSampler", num=256, pos_fraction=0.5, add_gt_as_proposals=False),
+            sampler=dict(
+                type="RandomSampler", num=256, pos_fraction=0.5, add_gt_as_proposals=False
+            ),
             allowed_border=-1,
             pos_weight=-1,
         ),

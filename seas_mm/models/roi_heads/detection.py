@@ -90,10 +90,10 @@ class PersonDetectionHead(BaseModule):
         logits, deltas = self(scene_maps, bbox2roi(proposals))
         counts = [len(boxes) for boxes in proposals]
         results = []
-        for *outputs, scene in zip(
+        for own, own_logits, own_deltas, scene in zip(
             proposals, logits.split(counts), deltas.split(counts), scenes, strict=True
         ):
-            boxes, scores = self.select(*outputs, image_shape=scene.img_shape)
+            boxes, scores = self.select(own, own_logits, own_deltas, scene.img_shape)
             labels = scores.new_zeros(len(scores), dtype=torch.long)
             results.append(InstanceData(bboxes=boxes, scores=scores, labels=labels))
         return results
