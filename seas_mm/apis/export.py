@@ -51,16 +51,16 @@ def export_onnx(
     noise = np.random.default_rng(0).integers(0, 256, (12, 16, 3), np.uint8)
     sample = cv2.resize(noise if image is None else as_image(image), (width, height))
     inputs = {"image": torch.from_numpy(sample), "boxes": torch.tensor([[0.0, 0, 20, 30]] * 2)}
-    model = reference.checkpoint.build()
+    build = reference.checkpoint.build  # a graph changes its model
     graphs = {
         "detect": _trace(
-            DetectGraph(model, (width, height)),
+            DetectGraph(build(), (width, height)),
             inputs,
             ["image"],
             ["boxes", "scores", "embeddings"],
         ),
         "embed": _trace(
-            EmbedGraph(model, (width, height)), inputs, ["image", "boxes"], ["embeddings"]
+            EmbedGraph(build(), (width, height)), inputs, ["image", "boxes"], ["embeddings"]
         ),
     }
     error = _compare(graphs, reference, sample)

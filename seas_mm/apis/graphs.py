@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
-from torchvision.ops import nms, remove_small_boxes
+from torchvision.ops import clip_boxes_to_image, nms, remove_small_boxes
 
 
 class EmbedGraph(nn.Module):
@@ -16,6 +16,8 @@ class EmbedGraph(nn.Module):
         super().__init__()
         self.model = model
         self.width, self.height = size
+        for head in (model.rpn_head, model.detection_head):
+            head.bbox_coder = _Decoder(head.bbox_coder)
         for module in model.modules():
             if isinstance(pool := getattr(module, "pool", None), nn.AdaptiveMaxPool2d):
                 module.pool = _UnrolledPool(pool)
@@ -63,6 +65,16 @@ class DetectGraph(EmbedGraph):
 def _never_empty(boxes: Tensor) -> Tensor:
     """Put a spare box first: ONNX reads a length of 0 in a reshape as "keep"."""
     return torch.cat([torch.tensor([[0.0, 0.0, 16.0, 16.0]]), boxes])
+
+
+class _Decoder:
+    """While exporting, MMDetection's coder clips with a module that it no longer has."""
+
+    def __init__(self, coder: Any) -> None:
+        self._coder = coder
+
+    def decode(self, boxes: Tensor, deltas: Tensor, max_shape: tuple[int, int]) -> Tensor:
+        return clip_boxes_to_image(self._coder.decode(boxes, deltas, None), max_shape)
 
 
 class _UnrolledPool(nn.Module):

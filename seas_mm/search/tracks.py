@@ -7,9 +7,11 @@ from typing import Any
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from seas_mm.boxes import sides
+from seas_mm.boxes import iou, sides
 
-MIN_SIMILARITY = 0.5
+# Joining two people hides a sighting, while splitting one only repeats it, so these are strict.
+MIN_SIMILARITY = 0.7
+MIN_SIMILARITY_IN_PLACE = 0.5
 _MAX_SPEED = 2.0  # body heights a second: a run
 _MAX_GROWTH = 1.6
 
@@ -47,9 +49,9 @@ class Tracker:
         if self._last and tracks:
             times, old_boxes, old_vectors = map(np.array, zip(*self._last.values(), strict=True))
             similarity = vectors @ old_vectors.T
-            possible = (similarity >= MIN_SIMILARITY) & _within_reach(
-                boxes, old_boxes, time - times
-            )
+            in_place = iou(boxes[:, None], old_boxes) > 0.5
+            needed = np.where(in_place, MIN_SIMILARITY_IN_PLACE, MIN_SIMILARITY)
+            possible = (similarity >= needed) & _within_reach(boxes, old_boxes, time - times)
             known = list(self._last)
             for new, old in zip(*linear_sum_assignment(-similarity * possible), strict=True):
                 if possible[new, old]:

@@ -53,7 +53,7 @@ class Video:
                 for frame in frames:
                     if not self.stream_fps and frame.pts is None:
                         raise InputError(f"{self.path}: a frame after {time:.1f} s has no time")
-                    time = count / self.stream_fps if self.stream_fps else clock.time(frame)
+                    time = count / self.stream_fps if self.stream_fps else clock.shown_at(frame)
                     count += 1
                     damaged += frame.is_corrupt
                     if time >= start:
@@ -105,10 +105,23 @@ class _Clock:
     def __init__(self, container: Any, stream: Any) -> None:
         self._container, self._stream = container, stream
         self._origin = stream.start_time or 0
-        self.reached = 0.0
+        self.reached = self._shown = 0.0
 
     def time(self, item: Any) -> float:
         return float((item.pts - self._origin) * self._stream.time_base)
+
+    def shown_at(self, frame: av.VideoFrame) -> float:
+        stream = self._stream
+        if self._container.format.name != "avi" or not stream.codec_context.reorder_depth:
+            return self.time(frame)
+        # AVI stores only decoding times, which B-frames put a few frames ahead.
+        step = 1 / stream.base_rate
+        if frame.dts is None:
+            self._shown += float(step)
+        else:
+            delay = stream.codec_context.reorder_depth * step
+            self._shown = max(float((frame.dts - self._origin) * stream.time_base - delay), 0.0)
+        return self._shown
 
     def packets(self, start: float) -> Iterator[av.Packet]:
         """Yield from the last key frame before ``start``. Seeking is inexact in many formats."""
@@ -125,6 +138,7 @@ class _Clock:
 
     def _steady_packets(self) -> Iterator[av.Packet]:
         offset, latest, step = 0, None, 0
+        may_jump = self._container.format.flags & av.format.Flags.ts_discont.value
         for packet in self._container.demux():
             stamp = packet.pts if packet.pts is not None else packet.dts
             if packet.stream.index != self._stream.index:
@@ -134,7 +148,7 @@ class _Clock:
                 continue
             if stamp is not None:
                 order = packet.dts if packet.dts is not None else stamp
-                if latest is not None and (latest - order - offset) * packet.time_base > 1:
+                if may_jump and latest is not None and (latest - order - offset) * packet.time_base > 1:
                     offset = latest + step - order  # the recorder's clock started again
                 step, latest = max(order + offset - (latest or order), 0), order + offset
                 packet.pts = stamp + offset

@@ -158,7 +158,7 @@ def test_an_index_is_private_and_never_takes_over_a_folder(index, demo, footage)
 
 def test_empty_missing_and_newer_indexes_get_one_line(demo, photo, refused, tmp_path):
     assert "no index here" in refused("search", photo, "--index", tmp_path / "i")
-    to_picture(np.zeros((64, 128, 3), np.uint8)).save(tmp_path / "night.png")
+    to_picture(street()).save(tmp_path / "night.png")
     PersonIndex(tmp_path / "i", demo.checkpoint).add(tmp_path / "night.png")
     assert "holds nobody" in refused("search", photo, "--index", tmp_path / "i")
     (tmp_path / "i" / "index.json").write_text('{"format_version": 2}')
