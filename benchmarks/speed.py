@@ -10,7 +10,7 @@ import torch
 from benchmarks import jobs
 from benchmarks.fit_detector import fit_detector
 from benchmarks.measure import in_new_process, machine, new_process
-from seas_mm.compat.torch_features import cpu_has_bfloat16
+from seas_mm.compat.cpu import has_bfloat16
 
 LARGE, SMALL = "seas_convnext-in22k_prw.py", "seas_convnext-atto_prw.py"
 
@@ -51,7 +51,7 @@ def main() -> None:
     args = parser.parse_args()
     on_gpu = torch.cuda.is_available()
     device, baseline = "cuda" if on_gpu else "cpu", jobs.PEER if args.peer else jobs.UNTUNED
-    cpu = f"{machine()}, {'with' if cpu_has_bfloat16() else 'without'} bfloat16"
+    cpu = f"{machine()}, {'with' if has_bfloat16() else 'without'} bfloat16"
     print(f"{torch.cuda.get_device_name() if on_gpu else cpu}; torch {torch.__version__}")
 
     def fitted(config: str) -> Path:

@@ -11,6 +11,14 @@ from torch.nn import functional
 from torch.utils.flop_counter import FlopCounterMode
 
 from seas_mm.apis.inferencer import PersonSearchInferencer
+from seas_mm.compat.cpu import can_fuse
+
+
+def _linear_flops(rows: torch.Size, weight: torch.Size, *args: Any, **kwargs: Any) -> int:
+    return 2 * rows.numel() * weight[0]
+
+
+_FUSED = {torch.ops.mkldnn._linear_pointwise: _linear_flops} if can_fuse(torch.float32) else {}
 
 
 def clock() -> float:
@@ -50,7 +58,7 @@ def stage_table(inferencer: PersonSearchInferencer, images: list[Any]) -> str:
         start = clock()
         result = function(*args)
         seconds[name] += (clock() - start) / len(images)  # type: ignore[assignment]
-        with FlopCounterMode(display=False) as counter:
+        with FlopCounterMode(display=False, custom_mapping=_FUSED) as counter:
             function(*args)
         work[name] += counter.get_total_flops() / 2e9 / len(images)
         return result

@@ -4,7 +4,7 @@ from typing import Any
 
 import torch
 
-from seas_mm.compat.torch_features import cpu_has_bfloat16
+from seas_mm.compat.cpu import has_bfloat16
 from seas_mm.errors import InputError
 
 MIN_PROPOSAL_SCORE = 0.1
@@ -24,7 +24,8 @@ def accelerate(model: Any, precision: str | None) -> None:
     if precision == "fp32":
         return
     if precision in (None, "auto"):
-        on_cpu = "bf16" if device == "cpu" and cpu_has_bfloat16() else "fp32"
+        on_cpu = "bf16" if device == "cpu" and has_bfloat16() else "fp32"
         precision = "fp16" if device == "cuda" else on_cpu
     model.inference_dtype = _DTYPES[str(precision)]
-    model.test_cfg.rpn.nms.score_threshold = MIN_PROPOSAL_SCORE
+    nms = model.test_cfg.rpn.nms
+    nms.score_threshold = max(nms.get("score_threshold", 0), MIN_PROPOSAL_SCORE)

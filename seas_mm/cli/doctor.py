@@ -44,10 +44,10 @@ def run(args: argparse.Namespace) -> int:
 def _devices() -> dict[str, str]:
     import torch
 
-    from seas_mm.compat.torch_features import cpu_has_bfloat16
+    from seas_mm.compat.cpu import has_bfloat16
 
     gpus = [torch.cuda.get_device_name(n) for n in range(torch.cuda.device_count())]
-    bfloat16 = "with" if cpu_has_bfloat16() else "without"
+    bfloat16 = "with" if has_bfloat16() else "without"
     return {
         "cpu": f"{torch.get_num_threads()} threads, {bfloat16} bfloat16",
         "gpus": ", ".join(gpus) or f"none (torch is built for CUDA {torch.version.cuda})",

@@ -20,9 +20,3 @@ def grad_scaler(enabled: bool, **options: float) -> "torch.amp.GradScaler":
 def has_fused_optimizers(device: torch.device) -> bool:
     """Tell whether Adam has a fused kernel for this device."""
     return device.type == "cuda" or (device.type == "cpu" and digit_version("2.4") <= _VERSION)
-
-
-def cpu_has_bfloat16() -> bool:
-    """Tell whether the CPU multiplies bfloat16 in hardware; emulated, it is slower than float32."""
-    probe = getattr(torch.cpu, "_is_avx512_bf16_supported", None)
-    return bool(probe and probe())

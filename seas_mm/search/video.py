@@ -148,7 +148,11 @@ class _Clock:
                 continue
             if stamp is not None:
                 order = packet.dts if packet.dts is not None else stamp
-                if may_jump and latest is not None and (latest - order - offset) * packet.time_base > 1:
+                if (
+                    may_jump
+                    and latest is not None
+                    and (latest - order - offset) * packet.time_base > 1
+                ):
                     offset = latest + step - order  # the recorder's clock started again
                 step, latest = max(order + offset - (latest or order), 0), order + offset
                 packet.pts = stamp + offset

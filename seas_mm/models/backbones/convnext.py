@@ -7,7 +7,9 @@ from mmdet.registry import MODELS
 from mmpretrain.models.backbones import ConvNeXt
 from torch import Tensor, nn
 
+from seas_mm.compat import cpu
 from seas_mm.models.backbones.base import SceneBackbone, Stage
+from seas_mm.models.layers.depthwise import depthwise
 from seas_mm.models.layers.linear import pointwise
 from seas_mm.weights.renaming import rename
 
@@ -28,6 +30,7 @@ _BLOCKS = [  # torchvision | timm
     (r"\.(block\.5|mlp\.fc2)\.", ".pointwise_conv2."),
     (r"\.layer_scale$", ".gamma"),
 ]
+_HIDDEN_AT_ONCE = 1 << 22
 _CLASSIFIER = ("classifier.", "head.", "norm.", "norm3.")
 
 
@@ -52,14 +55,43 @@ class ConvNeXtBlock(nn.Module):
         self.drop_path = block.drop_path
 
     def forward(self, x: Tensor, pool: bool = False) -> Tensor:
-        hidden = self.norm(self.depthwise_conv(x).permute(0, 2, 3, 1))
-        hidden = self.act(pointwise(self.pointwise_conv1, hidden))
-        x = x.permute(0, 2, 3, 1)
+        mixed, x = depthwise(self.depthwise_conv, x).permute(0, 2, 3, 1), x.permute(0, 2, 3, 1)
+        dtype = cpu.autocast_dtype() or x.dtype
+        if self._is_plain_inference(mixed) and cpu.can_fuse(dtype):
+            return self._infer(mixed, x, dtype, pool).permute(0, 3, 1, 2)
+        hidden = self.act(pointwise(self.pointwise_conv1, self.norm(mixed)))
         if pool:
             # All that follows is linear, so pooling first saves half of the block's work.
             x, hidden = x.mean((1, 2), keepdim=True), hidden.mean((1, 2), keepdim=True)
         change = self.drop_path(pointwise(self.pointwise_conv2, hidden))
         return torch.addcmul(x, change, self.gamma).permute(0, 3, 1, 2)
+
+    def _is_plain_inference(self, mixed: Tensor) -> bool:
+        """Tell whether this is a CPU pass that needs no gradient, as a frozen stage's is too."""
+        learning = torch.is_grad_enabled() and (mixed.requires_grad or self.gamma.requires_grad)
+        dropping = self.training and getattr(self.drop_path, "drop_prob", 0)
+        ordinary = mixed.device.type == "cpu" and len(mixed) and not torch.jit.is_tracing()
+        return bool(ordinary and not learning and not dropping)
+
+    def _infer(self, mixed: Tensor, x: Tensor, dtype: torch.dtype, pool: bool) -> Tensor:
+        """Run the MLP on a few thousand places at a time, so that its hidden layer stays cached."""
+        first, second = (
+            (layer.weight.to(dtype), layer.bias.to(dtype))
+            for layer in (self.pointwise_conv1, self.pointwise_conv2)
+        )
+        places = x.shape[1] * x.shape[2] if pool else 1  # for each row of the result
+        mixed, rows = (part.reshape(-1, places, x.shape[3]) for part in (mixed, x))
+        result = torch.empty_like(rows[:, 0], dtype=self.gamma.dtype)
+        parts = -(-rows.numel() * 4 // _HIDDEN_AT_ONCE)
+        for source, residual, target in zip(
+            *(t.chunk(parts) for t in (mixed, rows, result)), strict=True
+        ):
+            hidden = cpu.fused_linear(self.norm(source).to(dtype), *first, gelu=True)
+            hidden, residual = (t.mean(1) if pool else t[:, 0] for t in (hidden, residual))
+            torch.addcmul(
+                residual, cpu.fused_linear(hidden, *second, gelu=False), self.gamma, out=target
+            )
+        return result.view((len(x), 1, 1, -1) if pool else x.shape)
 
 
 class _ConvNeXtStage(Stage):

@@ -17,6 +17,8 @@ from seas_mm.models.layers.precision import full_precision, widen
 from seas_mm.models.layers.ranks import sum_over_ranks
 from seas_mm.models.losses.memory import BACKGROUND
 
+_CPU_BOXES, _GPU_BOXES = 60, 600
+
 
 @MODELS.register_module()
 class PersonDetectionHead(BaseModule):
@@ -87,7 +89,11 @@ class PersonDetectionHead(BaseModule):
         self, scene_maps: Tensor, proposals: list[Tensor], scenes: SampleList
     ) -> list[InstanceData]:
         """Return each image's detections, best first, in the input's pixels."""
-        logits, deltas = self(scene_maps, bbox2roi(proposals))
+        # Hundreds of boxes at once would only fill memory.
+        parts = bbox2roi(proposals).split(_GPU_BOXES if scene_maps.is_cuda else _CPU_BOXES)
+        logits, deltas = map(
+            torch.cat, zip(*(self(scene_maps, rois) for rois in parts), strict=True)
+        )
         counts = [len(boxes) for boxes in proposals]
         results = []
         for own, own_logits, own_deltas, scene in zip(
