@@ -67,6 +67,15 @@ def add_index(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_stream_fps(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--stream-fps",
+        type=positive_number,
+        metavar="N",
+        help="the rate at which streams without timestamps, such as .h264, were recorded",
+    )
+
+
 def open_index(args: argparse.Namespace) -> Any:
     """Return the ``PersonIndex`` that the arguments name."""
     from seas_mm.search.index import PersonIndex

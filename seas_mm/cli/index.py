@@ -1,13 +1,19 @@
 import argparse
 from pathlib import Path
 
-from seas_mm.cli.arguments import add_index, add_model_options, open_index, positive_number
+from seas_mm.cli.arguments import (
+    add_index,
+    add_model_options,
+    add_stream_fps,
+    open_index,
+    positive_number,
+)
 from seas_mm.errors import InputError
 
 _COUNTS = {
     "known": "files were indexed already",
-    "moved": "of them had moved",
-    "other_rate": "of them at another --fps; forget them and add --include-forgotten to redo them",
+    "moved": "files were recognised in a new place",
+    "other_rate": "were indexed at another --fps; forget them and add --include-forgotten",
     "overwritten": "files have been overwritten; their old sightings stay, marked as such",
     "forgotten": "forgotten files were left out; --include-forgotten takes them back",
     "other_files": "files have no picture's or video's extension and were passed over",
@@ -23,12 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--fps", type=positive_number, default=1.0, metavar="N", help="frames a second (default: 1)"
     )
-    parser.add_argument(
-        "--stream-fps",
-        type=positive_number,
-        metavar="N",
-        help="the rate at which streams without timestamps, such as .h264, were recorded",
-    )
+    add_stream_fps(parser)
     parser.add_argument(
         "--keep-unchanged", action="store_true", help="also look at frames with no local change"
     )

@@ -6,7 +6,13 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from seas_mm.cli.arguments import add_index, add_model_options, open_index, positive_integer
+from seas_mm.cli.arguments import (
+    add_index,
+    add_model_options,
+    add_stream_fps,
+    open_index,
+    positive_integer,
+)
 from seas_mm.errors import InputError
 from seas_mm.images import to_picture
 from seas_mm.search.files import IMAGE_SUFFIXES, VIDEO_SUFFIXES, is_video
@@ -31,6 +37,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action=argparse.BooleanOptionalAction,
         help="whether IMAGE is a cut-out person (default: its shape tells)",
     )
+    add_stream_fps(parser)
     add("--top-k", type=positive_integer, default=10, metavar="K", help="default: 10")
     add(
         "--source",
@@ -95,8 +102,9 @@ def _queries(args: argparse.Namespace) -> list[Query]:
     if len(args.at) > sum(map(is_video, args.images)):
         raise InputError("give one --at for each video among the queries, and none for a picture")
     moments = iter(args.at)
+    shared = {"crop": args.crop, "stream_fps": args.stream_fps}
     return [
-        Query(path, at=next(moments, None) if is_video(path) else None, crop=args.crop, **choice)
+        Query(path, at=next(moments, None) if is_video(path) else None, **shared, **choice)
         for path, choice in zip(args.images, args.choices or [{}] * len(args.images), strict=True)
     ]
 

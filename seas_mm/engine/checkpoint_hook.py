@@ -18,11 +18,17 @@ _RESUMED_INFO = ("best_", "keep_ckpt_ids")
 class _LateRemoval(LocalBackend):
     """MMEngine removes the old checkpoint before it writes the new one. This waits."""
 
-    def __init__(self) -> None:
+    def __init__(self, folder: str) -> None:
+        self.folder = Path(folder).resolve()
         self.doomed: list[Path] = []
 
     def remove(self, filepath: str | Path) -> None:
-        self.doomed.append(Path(filepath))
+        # A resumed checkpoint names its run's best file, which may lie anywhere.
+        if Path(filepath).parent.resolve() == self.folder:
+            self.doomed.append(Path(filepath))
+
+    def rmtree(self, dir_path: str | Path) -> None:
+        """Our checkpoints are never folders."""
 
     def flush(self) -> None:
         while self.doomed:
@@ -36,7 +42,7 @@ class SafeCheckpointHook(CheckpointHook):
     def before_train(self, runner: Runner) -> None:
         describe(runner.cfg)  # a config that cannot be stored fails now, not after an epoch
         super().before_train(runner)
-        self.file_backend = self._files = _LateRemoval()
+        self.file_backend = self._files = _LateRemoval(str(self.out_dir))
 
     def before_save_checkpoint(self, runner: Runner, checkpoint: dict[str, Any]) -> None:
         known = checkpoint["message_hub"]["runtime_info"]

@@ -86,7 +86,7 @@ def select(sources: Iterable[Source], pattern: str | Path) -> list[Source]:
         )
 
     def fits(path: Path) -> bool:
-        return any(fnmatchcase(text, str(pattern)) for text in (path.name, str(path)))
+        return any(fnmatchcase(text, str(pattern)) for text in (path.name, path.stem, str(path)))
 
     # The strictest reading that names anything wins, so a file called [1].jpg is no pattern.
     readings = ([s for s in known if rule(Path(s.path))] for rule in (is_under, ends_so, fits))
@@ -97,13 +97,14 @@ class Catalog:
     """Recognise files by content during one indexing run."""
 
     def __init__(self, sources: Iterable[Source]) -> None:
+        self.moved = 0
         self._by_digest: dict[str, Source] = {}
         self._by_path: dict[str, Source] = {}
         for source in sources:
             self.update(source)
 
     def update(self, source: Source) -> Source:
-        self._by_digest[source.digest] = source
+        self._by_digest[source.id] = self._by_digest[source.digest] = source
         if not source.overwritten:
             self._by_path[source.path] = source
         return source
@@ -119,7 +120,6 @@ class Catalog:
             return source, []
         size, stamp = stamp_of(path)
         digest = digest_of(path, size, stamp)
-        here = {"path": str(path), "stamp": stamp, "overwritten": False}
         source, changes = self._by_digest.get(digest), []
         for earlier in filter(None, [self._at(str(path)), self._at(_veiled(str(path)))]):
             is_longer = source is None and earlier.size < size and is_video(path)
@@ -130,9 +130,12 @@ class Catalog:
                 changes.append(replace(earlier, overwritten=True))
         if source is None:
             source = Source(digest, digest, size, str(path), stamp)
-        elif not source.forgotten and (source.path == str(path) or source.state() != "present"):
-            source = replace(source, **here)  # type: ignore[arg-type]
-            changes.append(source)
+        elif source.digest == digest and not source.forgotten:
+            moved = source.path != str(path)
+            if not moved or source.state() != "present":  # or else this is only a copy
+                self.moved += moved
+                source = replace(source, path=str(path), stamp=stamp, overwritten=False)
+                changes.append(source)
         return source, [self.update(change) for change in changes]
 
     def _at(self, path: str) -> Source | None:

@@ -31,6 +31,7 @@ class Query:
         person: their number, from 1, among the people detected from left to right.
         at: the moment of a video.
         crop: whether the picture is a tight crop; by default its shape tells.
+        stream_fps: the rate of a video stream without timestamps.
     """
 
     image: ImageLike
@@ -38,11 +39,12 @@ class Query:
     person: int | None = None
     at: Moment | None = None
     crop: bool | None = None
+    stream_fps: float | None = None
 
     def pixels(self) -> np.ndarray:
         path = None if isinstance(self.image, np.ndarray) else Path(self.image)
         if path and path.is_file() and is_video(path):
-            video = Video(path)
+            video = Video(path, self.stream_fps)
             if self.at is None:
                 raise InputError(f"{path}: say which moment of this video, with --at TIME")
             return video.at(parse_seconds(self.at))

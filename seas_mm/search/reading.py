@@ -8,7 +8,7 @@ from pathlib import Path
 from seas_mm.errors import InputError
 from seas_mm.images import read_image
 from seas_mm.search.catalog import Catalog, Source
-from seas_mm.search.files import is_video, photo_date
+from seas_mm.search.files import is_video, photo_date, stamp_of
 from seas_mm.search.sampling import Frame, next_sample, sample
 from seas_mm.search.video import Video
 
@@ -76,15 +76,16 @@ class Reader:
     def _file(self, path: Path) -> Iterator[Step]:
         source, changes = self.catalog.recognise(path)
         self.report.overwritten += sum(change.overwritten for change in changes)
+        self.report.moved = self.catalog.moved
         yield from map(Step, changes)
         if self.include_forgotten and (source.forgotten or source.forgotten_until):
-            source = self.catalog.update(Source(source.id, source.digest, source.size, str(path)))
+            source = Source(source.id, source.digest, source.size, str(path), stamp_of(path)[1])
+            self.catalog.update(source)
             yield Step(source, restarts=True)
         if source.forgotten:
             self.report.forgotten += 1
         elif source.resume_at is None:
             self.report.known += 1
-            self.report.moved += source in changes
             self.report.other_rate += source.fps not in (None, self.fps)
             if source.problem:
                 raise InputError(f"{path}: {source.problem}")

@@ -5,6 +5,7 @@ import secrets
 import signal
 import sys
 import tempfile
+import threading
 from collections.abc import Callable
 from typing import Any
 
@@ -21,7 +22,8 @@ def serve(index: PersonIndex, host: str = "127.0.0.1", port: int = 7860) -> None
     """Serve until interrupted. On any address but loopback, a password is made and printed."""
     require_extra("serve", "gradio")
     index.model  # noqa: B018  (a bad model fails now, not at the first click)
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # so that the pictures are deleted
+    if threading.current_thread() is threading.main_thread():
+        signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # so that the pictures are deleted
     # Gradio serves the files of its cache, which by default is shared and outlives the server.
     with tempfile.TemporaryDirectory(prefix="seas-serve-") as cache:
         os.environ.pop("GRADIO_ALLOWED_PATHS", None)

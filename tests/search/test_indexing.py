@@ -112,9 +112,12 @@ def test_files_that_swap_names_stay_themselves(index, footage):
 def test_a_recording_that_grows_is_continued(demo, tmp_path):
     whole = write_video(tmp_path / "whole.mjpeg", walking(A, 8), codec="mjpeg").read_bytes()
     index = PersonIndex(tmp_path / "index", demo.checkpoint)
-    for content in (whole[: whole.index(b"\xff\xd8\xff", len(whole) // 2)], whole):
+    early = whole[: whole.index(b"\xff\xd8\xff", len(whole) // 2)]
+    for content in (early, whole):
         (tmp_path / "live.mjpeg").write_bytes(content)
         assert not index.add(tmp_path / "live.mjpeg", stream_fps=5).problems
+    (tmp_path / "early.mjpeg").write_bytes(early)
+    assert index.add(tmp_path / "early.mjpeg", stream_fps=5).known == 1
     rows, sources = contents(tmp_path / "index")
     assert [row["time"] for row in rows] == list(range(8))
     assert len(sources) == len({row["track"] for row in rows}) == 1
