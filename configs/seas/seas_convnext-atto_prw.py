@@ -10,6 +10,7 @@ model = dict(
         roi_align=dict(size=(12, 6)),
         sampler=dict(num=24),
         loss_bbox=dict(loss_weight=2.0),
+        nms_iou=0.5,
     ),
     reid_head=dict(
         weight_init="small_unit_norms",
@@ -18,8 +19,7 @@ model = dict(
         sampler=dict(num=12),
         head=dict(noise_channels=(64, 64, 128), ffn_channels=512),
     ),
-    # Few proposals, so that the background samples are the hard ones.
-    train_cfg=dict(rpn_proposal=dict(nms_pre=400, max_per_img=64)),
+    train_cfg=dict(rpn_proposal=dict(nms_pre=600, max_per_img=200)),
     test_cfg=dict(rpn=dict(nms_pre=3000, nms=dict(score_threshold=0.002))),
 )
 
@@ -27,7 +27,7 @@ train_pipeline = [
     dict(type="LoadImageFromFile"),
     dict(type="LoadAnnotations", with_bbox=True),
     dict(type="RandomResize", scale=(1024, 576), ratio_range=(0.8, 1.25), keep_ratio=True),
-    dict(type="CropAroundPerson", size=(320, 352), min_visible=0.8),
+    dict(type="CropAroundPerson", size=(320, 352)),
     dict(type="RandomFlip", prob=0.5),
     dict(type="PackDetInputs"),
 ]

@@ -70,6 +70,7 @@ def read_rows(path: Path, columns: Sequence[str]) -> Iterator[Row]:
     order: list[int] = []
     titles: list[list[str]] = []
     width = 0
+    marks: dict[str, str] = {}
     for number, line in enumerate(text.splitlines(), 1):
         place = f"{path}, line {number}"
         fields = _split(line.replace("\N{MINUS SIGN}", "-"), place)
@@ -85,10 +86,24 @@ def read_rows(path: Path, columns: Sequence[str]) -> Iterator[Row]:
                     f"{place}: {len(fields)} columns, where {max(width, len(columns))} are "
                     f"expected, starting with {', '.join(columns)}"
                 )
+            _check_decimal_marks(fields, place, marks)
             rest = [field for index, field in enumerate(fields) if index > max(order, default=-1)]
             yield Row(place, [fields[index] for index in order] + rest)
     if titles and not width and not order:
         raise InputError(f"{path}: holds no rows of {', '.join(columns)}")
+
+
+def _check_decimal_marks(fields: list[str], place: str, seen: dict[str, str]) -> None:
+    """Beside decimal commas, 1.250 may mean thousands. ``seen`` keeps an example of each mark."""
+    for field in fields:
+        for mark in ".,":
+            if mark in field and mark not in seen and re.fullmatch(r"[\d.,+-]+", field):
+                seen[mark] = f"{place}: {field!r}"
+    if len(seen) > 1:
+        raise InputError(
+            f"{seen['.']} has a point, but other numbers have a comma; "
+            "write one decimal mark and no thousands separator"
+        )
 
 
 def _split(line: str, place: str) -> list[str]:
