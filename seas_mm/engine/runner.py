@@ -6,9 +6,9 @@ from typing import Any
 from unittest.mock import patch
 
 import torch
-from mmdet.registry import RUNNERS
 from mmengine.dist import is_distributed
 from mmengine.model import is_model_wrapper
+from mmengine.registry import RUNNERS
 from mmengine.runner import Runner
 from torch import nn
 
@@ -21,6 +21,7 @@ from seas_mm.weights.files import read_tensors, write_tensors
 from seas_mm.weights.fit import check_fit
 
 
+# In MMEngine's own registry, which is where MMDetection's train.py looks.
 @RUNNERS.register_module()
 class SEASRunner(Runner):
     """Loads strictly and safely, saves atomically, keeps the global batch and runs gloo on CPUs.

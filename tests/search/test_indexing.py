@@ -13,9 +13,9 @@ from tests.search.footage import A, B, C, street, walking, write_video
 
 KILLED_BETWEEN_THE_TABLES = """
 import os, signal, sys
-from lancedb.table import LanceTable
 from seas_mm.cli.main import main
 from seas_mm.search import writing
+from lancedb.table import LanceTable
 writing.COMMIT_SECONDS, merge, calls = 0, LanceTable.merge_insert, iter(range(99))
 def merge_or_die(*args):
     return os.kill(os.getpid(), signal.SIGKILL) if next(calls) == 6 else merge(*args)
