@@ -14,6 +14,9 @@ def version(distribution: str) -> str | None:
     try:
         return metadata.version(distribution)
     except metadata.PackageNotFoundError:
+        # conda-forge's mmengine comes without metadata.
+        if distribution == "mmengine" and find_spec(distribution):
+            return str(import_module("mmengine.version").__version__)
         return None
 
 
