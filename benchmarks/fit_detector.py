@@ -7,6 +7,7 @@ import torch
 from mmdet.registry import DATASETS
 from mmdet.structures.bbox import bbox2roi
 from mmengine.dataset import pseudo_collate
+from mmengine.logging import MMLogger
 from mmengine.registry import init_default_scope
 from mmengine.runner import set_random_seed
 from mmengine.structures import InstanceData
@@ -26,6 +27,7 @@ def fit_detector(config_name: str, data_root: Path, out: Path, device: str) -> N
     init_default_scope("mmdet")
     set_random_seed(0)
     config = load_config(config_name, {"model.detection_head.weight_init": "xavier"}, data_root)
+    MMLogger.get_current_instance().setLevel("WARNING")
     model = build_model(config.model)
     model.init_weights()
     model.to(device).eval()
@@ -44,16 +46,21 @@ def fit_detector(config_name: str, data_root: Path, out: Path, device: str) -> N
 
 def _fit_rpn(model: Any, crops: list[Any]) -> None:
     rpn, steps = model.rpn_head, 6 * len(crops)
+    # A real run sees each kind of background thousands of times; this one must see more at once.
+    rpn.sampler.num = 4096
+    # The raw scene map's channels differ in size a hundredfold, which a brief fit cannot learn.
+    size = torch.stack([x.square().mean((0, 2, 3)) for x, _ in crops]).mean(0).sqrt()[:, None, None]
     optimiser = torch.optim.Adam(rpn.parameters())
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 1e-4, steps, pct_start=0.1)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 5e-4, steps, pct_start=0.1)
     for step in tqdm(range(steps), "RPN"):
         scene_map, scene = crops[step % len(crops)]
         truth = InstanceData(bboxes=scene.gt_instances.bboxes, labels=scene.gt_instances.labels * 0)
-        losses = rpn.loss_by_feat(*model.rpn_outputs(scene_map), [truth], [scene.metainfo])
+        losses = rpn.loss_by_feat(*model.rpn_outputs(scene_map / size), [truth], [scene.metainfo])
         optimiser.zero_grad()
         model.parse_losses(losses)[0].backward()
         optimiser.step()
         schedule.step()
+    rpn.rpn_conv.weight.data /= size
 
 
 def _fit_predictor(model: Any, crops: list[Any]) -> None:

@@ -8,6 +8,7 @@ from mmdet.models import BaseDetector
 from mmdet.registry import MODELS
 from mmdet.structures import DetDataSample, SampleList
 from mmengine.config import ConfigDict
+from mmengine.logging import print_log
 from mmengine.structures import InstanceData
 from torch import Tensor, nn
 
@@ -88,6 +89,7 @@ class SEAS(BaseDetector):
         check_fit(weights, wanted, source)
         network.load_state_dict(weights)
         self.reid_head.conv5.load_state_dict(self.detection_head.conv5.state_dict())
+        print_log(f"Filled the backbone and both Conv5 copies from {source}.", "current")
 
     def extract_feat(self, batch_inputs: Tensor) -> Tensor:
         """Return the scene maps, (B, C, H / 16, W / 16)."""

@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import fields
 from datetime import timedelta
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,15 +16,15 @@ import lancedb
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from lancedb.index import IvfSq
+from lancedb.index import IvfRq, IvfSq
 
 from seas_mm.errors import InputError
 from seas_mm.search.catalog import Source
 
 EXACT_ROWS = 50_000
 _PARTITION_ROWS = 1000
-_PROBES = 48
-_RESCORED = 2  # times the hits asked for
+_PROBES = 512
+_RESCORED = 5  # times the hits asked for
 _FRAGMENT_ROWS = 65_536
 _CACHE_BYTES = 3 << 29, 1 << 27
 
@@ -126,7 +127,7 @@ class Store:
         if exact:
             query = query.bypass_vector_index()
         else:
-            query = query.maximum_nprobes(0).minimum_nprobes(_PROBES).refine_factor(_RESCORED)
+            query = query.nprobes(_PROBES).refine_factor(_RESCORED)
         hits = (query.where(where) if where else query).with_row_id(True).to_list()
         return [hit | {"similarity": 1 - hit["_distance"]} for hit in hits]
 
@@ -188,7 +189,10 @@ class Store:
             return
         for old in built:
             self._detections.drop_index(old)
-        config = IvfSq("dot", max(rows // _PARTITION_ROWS, 1), max_iterations=10, sample_rate=48)
+        # One bit for each dimension is so quick to scan that half of a million rows can be probed.
+        dims = self._detections.schema.field("vector").type.list_size
+        kind = IvfSq if dims % 8 else partial(IvfRq, num_bits=1)
+        config = kind("dot", max(rows // _PARTITION_ROWS, 1), max_iterations=10, sample_rate=48)
         self._detections.create_index("vector", config=config, name=name)
 
     def _scan(self, where: str | None) -> Any:

@@ -90,7 +90,8 @@ def test_gt_as_people_save_it(mot, form):
     ("line", "cause"),
     [
         ("3,1,x,5,9,9,1,-1,-1,-1", "not a number"),
-        ("3,1,5", "columns"), ("3;1;1.250;5,5;9;9;1;-1;-1;-1", "thousands"),
+        ("3,1,5", "columns"),
+        ("3;1;1.250;5,5;9;9;1;-1;-1;-1", "thousands"),
         ("99,1,5,5,9,9,1,-1,-1,-1", "frame 99"),
     ],
 )
