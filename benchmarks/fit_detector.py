@@ -46,12 +46,14 @@ def fit_detector(config_name: str, data_root: Path, out: Path, device: str) -> N
 
 def _fit_rpn(model: Any, crops: list[Any]) -> None:
     rpn, steps = model.rpn_head, 6 * len(crops)
-    # A real run sees each kind of background thousands of times; this one must see more at once.
+    # A real run learns that most things are background; a brief one has to start from that.
     rpn.sampler.num = 4096
+    torch.nn.init.constant_(rpn.rpn_cls.bias, -6)
     # The raw scene map's channels differ in size a hundredfold, which a brief fit cannot learn.
     size = torch.stack([x.square().mean((0, 2, 3)) for x, _ in crops]).mean(0).sqrt()[:, None, None]
+    size = size.clamp(min=size.median())
     optimiser = torch.optim.Adam(rpn.parameters())
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 5e-4, steps, pct_start=0.1)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 3e-4, steps, pct_start=0.1)
     for step in tqdm(range(steps), "RPN"):
         scene_map, scene = crops[step % len(crops)]
         truth = InstanceData(bboxes=scene.gt_instances.bboxes, labels=scene.gt_instances.labels * 0)

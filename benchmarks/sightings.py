@@ -50,7 +50,7 @@ def judge(index: PersonIndex, video: Video, labels: Labels, start: float) -> Non
             result = index.search(video.at(labels.times[row]), labels.boxes[row], after=start)
             right = [labels.who(m.time or 0, m.box) == person for m in result.matches]
             wanted = right[: max(len(theirs), 1)]
-            tally.update(queries=1, first=right[0], listed=len(wanted), right=sum(wanted))
+            tally.update(queries=1, first=int(right[0]), listed=len(wanted), right=int(sum(wanted)))
     for kind, tally in tallies.items():
         print(
             "{kind} people: first sighting right for {first} of {queries} queries; {right} of "

@@ -7,7 +7,7 @@ import torch
 from seas_mm.compat.cpu import has_bfloat16
 from seas_mm.errors import InputError
 
-MIN_PROPOSAL_SCORE = 0.1
+MIN_PROPOSAL_SCORE = 0.02
 _DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
 
 
