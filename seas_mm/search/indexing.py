@@ -1,8 +1,8 @@
-"""Add footage to an index: decode in one thread, and run the model in another."""
+"""Add footage to an index."""
 
 import math
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import accumulate
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -59,7 +59,9 @@ def add_footage(
                         bar.update(min(1 + step.frame.skipped, total - bar.n))
                     yield step
 
-            for batch in prefetch(_prepared_batches(steps(), model, complain), depth=2):
+            batches = _prepared_batches(steps(), model, complain)
+            # On a CPU the model has every core, and a decoding thread costs more than it saves.
+            for batch in batches if model.device.type == "cpu" else prefetch(batches, depth=2):
                 _store_batch(batch, model, writer, report)
         writer.commit()
         writer.upkeep()
@@ -67,7 +69,7 @@ def add_footage(
 
 
 def _prepared_batches(
-    steps: Iterator[Step], model: "PersonSearchInferencer", complain: Any
+    steps: Iterator[Step], model: "PersonSearchInferencer", complain: Callable[[str], None]
 ) -> Iterator[list[tuple[Step, Any]]]:
     batch = []
     for step in steps:

@@ -49,7 +49,8 @@ class Page:
                     self._caption = gr.HTML(elem_id="caption")
             self._status = gr.HTML(elem_id="status")
             self._gallery = gr.Gallery(
-                label="Sightings: click one",
+                label="Sightings",
+                show_label=False,
                 columns=8,
                 object_fit="contain",
                 allow_preview=False,
@@ -104,7 +105,7 @@ class Page:
         ]
         return self._show(result.matches, 0) | {
             self._people: draw_boxes(people, visit.boxes[[person]], [str(person + 1)], [GREEN]),
-            self._status: summary(result),
+            self._status: summary(result) + _paragraph("Click a sighting to see its full frame."),
             self._gallery: thumbnails,
         }
 

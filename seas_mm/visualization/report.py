@@ -12,10 +12,11 @@ from seas_mm.search.moments import clock
 from seas_mm.search.results import SearchResult, Sighting
 
 CAUTION = "Matches rest on clothing and build. They are leads for a person to check."
+_MIN_SPAN, _LANE = 2.5, 20  # percent of the width; pixels
 STYLE = """
 .seas-line { margin: 10px 0; overflow-wrap: anywhere }
-.seas-axis { position: relative; height: 24px; background: #8882; border-radius: 4px }
-.seas-span { position: absolute; top: 0; min-width: 18px; height: 24px; line-height: 24px;
+.seas-axis { position: relative; background: #8882; border-radius: 4px }
+.seas-span { position: absolute; height: 18px; line-height: 18px;
   border-radius: 4px; text-align: center; font-size: 13px; color: #fff !important;
   background: #1f6feb; box-shadow: 0 0 0 1px #fff }
 .seas-span.seas-True { background: #1a7f37 }
@@ -64,14 +65,21 @@ def _timeline(ranked: list[tuple[int, Sighting]]) -> str:
     source = ranked[0][1].origin
     length = max(source.duration or 0, source.last_time or 0, 0.1)
     spans = ""
-    for rank, match in reversed(ranked):  # the best is drawn on top
+    lanes: list[list[tuple[float, float]]] = []  # sightings that overlap go below each other
+    for rank, match in ranked:
         start, end = (100 * (time or 0) / length for time in (match.start, match.end))
-        place = f"left:min({start:.2f}%,100% - 18px);width:{end - start:.2f}%"
+        start = min(start, 100 - _MIN_SPAN)
+        end = max(end, start + _MIN_SPAN)
+        free = (n for n, lane in enumerate(lanes) if all(b <= start or end <= a for a, b in lane))
+        if (lane := next(free, len(lanes))) == len(lanes):
+            lanes.append([])
+        lanes[lane].append((start, end))
+        place = f"left:{start:.2f}%;width:{end - start:.2f}%;top:{lane * _LANE}px"
         attributes = f'class="seas-span seas-{match.passes}" style="{place}" title="{match.when()}"'
         spans += f"<div {attributes}>{rank}</div>"
     return (
         f'<div class="seas-line">{escape(Path(source.path).name)}'
-        f'<div class="seas-axis">{spans}</div>'
+        f'<div class="seas-axis" style="height:{len(lanes) * _LANE}px">{spans}</div>'
         f'<div class="seas-ends"><span>{clock(0)}</span><span>{clock(length)}</span></div></div>'
     )
 

@@ -3,7 +3,6 @@ import shutil
 import signal
 import sys
 
-import numpy as np
 import pytest
 
 from seas_mm import InputError, PersonIndex

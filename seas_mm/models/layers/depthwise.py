@@ -16,7 +16,7 @@ def depthwise(layer: nn.Conv2d, x: Tensor) -> Tensor:
 
 
 class _Depthwise(torch.autograd.Function):
-    """oneDNN's gradient of a 7x7 kernel takes ten forward passes; as a convolution it takes three."""
+    """oneDNN's gradient of a 7x7 kernel is 2 to 5 times slower than the same as a convolution."""
 
     @staticmethod
     def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
