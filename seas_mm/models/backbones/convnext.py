@@ -69,7 +69,7 @@ class ConvNeXtBlock(nn.Module):
     def _is_plain_inference(self, mixed: Tensor) -> bool:
         """Tell whether this is a CPU pass that needs no gradient, as a frozen stage's is too."""
         learning = torch.is_grad_enabled() and (mixed.requires_grad or self.gamma.requires_grad)
-        dropping = self.training and getattr(self.drop_path, "drop_prob", 0)
+        dropping = self.training and getattr(self.drop_path, "drop_prob", 0) > 0
         ordinary = mixed.device.type == "cpu" and len(mixed) and not torch.jit.is_tracing()
         return bool(ordinary and not learning and not dropping)
 
