@@ -20,12 +20,3 @@ def grad_scaler(enabled: bool, **options: float) -> "torch.amp.GradScaler":
 def has_fused_optimizers(device: torch.device) -> bool:
     """Tell whether Adam has a fused kernel for this device."""
     return device.type == "cuda" or (device.type == "cpu" and digit_version("2.4") <= _VERSION)
-
-
-def strided_layout(channels: int) -> torch.memory_format:
-    """Return a safe layout for strided 1x1 convolutions of this width.
-
-    With torch 2.1, training a channels-last ResNet of width 12 hangs in one of oneDNN's kernels.
-    """
-    at_risk = channels % 16 and digit_version("2.14") > _VERSION
-    return torch.contiguous_format if at_risk else torch.channels_last

@@ -57,7 +57,6 @@ class SceneBackbone(nn.Module):
         self, stem: nn.Module, stages: Sequence[Stage], channels: Sequence[int], frozen_stages: int
     ) -> None:
         super().__init__()
-        self.layout = torch.channels_last
         self.stem = stem
         self.stages = nn.ModuleList(stages)
         self.out_channels, self.conv5_channels = channels
@@ -69,7 +68,7 @@ class SceneBackbone(nn.Module):
         return self.stages.pop(3)
 
     def forward(self, images: Tensor) -> Tensor:
-        x = self.stem(images.contiguous(memory_format=self.layout))
+        x = self.stem(images.contiguous(memory_format=torch.channels_last))
         for stage in self.stages[:3]:
             x = stage(x)
         return x

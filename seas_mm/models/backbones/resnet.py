@@ -4,7 +4,6 @@ from mmdet.registry import MODELS
 from mmpretrain.models.backbones import ResNet
 from torch import Tensor, nn
 
-from seas_mm.compat.torch_features import strided_layout
 from seas_mm.models.backbones.base import SceneBackbone, Stage
 from seas_mm.models.layers.norm import BatchNorm
 from seas_mm.weights.renaming import rename
@@ -28,7 +27,6 @@ class SceneResNet(SceneBackbone):
         layers = [getattr(network, name) for name in network.res_layers]
         channels = [layer[-1].out_channels for layer in layers[2:]]
         super().__init__(stem, [Stage(layer) for layer in layers], channels, frozen_stages)
-        self.layout = strided_layout(width)
 
     def translate(self, weights: dict[str, Tensor]) -> dict[str, Tensor]:
         return {
