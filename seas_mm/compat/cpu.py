@@ -1,11 +1,27 @@
 """Which kernels are fast on this CPU."""
 
 import platform
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 
 import torch
 from torch import Tensor
+
+# With torch 2.1, training hangs at random in a generated kernel, so oneDNN is avoided there.
+_TRUSTS_ONEDNN = not torch.__version__.startswith("2.1.")
+
+
+@contextmanager
+def sound_kernels() -> Iterator[None]:
+    """Turn oneDNN off for a while, where it is not trusted."""
+    before = torch.backends.mkldnn.enabled
+    torch._C._set_mkldnn_enabled(bool(before) and _TRUSTS_ONEDNN)
+    try:
+        yield
+    finally:
+        torch._C._set_mkldnn_enabled(bool(before))
 
 
 def has_bfloat16() -> bool:
@@ -26,9 +42,9 @@ def prefers_onednn() -> bool:
 @cache
 def can_fuse(dtype: torch.dtype) -> bool:
     """Tell whether ``fused_linear`` works for this type."""
-    on_x86 = torch.backends.cpu.get_cpu_capability().startswith("AVX")
+    suitable = _TRUSTS_ONEDNN and torch.backends.cpu.get_cpu_capability().startswith("AVX")
     if not (
-        on_x86
+        suitable
         and torch.backends.mkldnn.is_available()
         and hasattr(torch.ops.mkldnn, "_linear_pointwise")
     ):

@@ -12,6 +12,7 @@ from mmengine.registry import RUNNERS
 from mmengine.runner import Runner
 from torch import nn
 
+from seas_mm.compat.cpu import sound_kernels
 from seas_mm.compat.distributed import start_gloo, wrap_for_cpu
 from seas_mm.compat.torch_features import has_fused_optimizers
 from seas_mm.engine.batch import batch_per_rank
@@ -74,7 +75,8 @@ class SEASRunner(Runner):
         self._fresh_modules = () if self._resume else tuple(self.cfg.get("fresh_modules", ()))
         self._plan_batch()
         try:
-            return super().train()
+            with sound_kernels():
+                return super().train()
         finally:
             self._fresh_modules = ()
 
