@@ -10,7 +10,7 @@ from scipy.optimize import linear_sum_assignment
 from seas_mm.boxes import iou, sides
 
 # Joining two people hides a sighting, while splitting one only repeats it, so these are strict.
-MIN_SIMILARITY = 0.8
+MIN_SIMILARITY = 0.7
 MIN_SIMILARITY_IN_PLACE = 0.5
 _MAX_SPEED = 2.0  # body heights a second: a run
 _MAX_GROWTH = 1.6
