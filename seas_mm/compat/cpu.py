@@ -66,3 +66,9 @@ def autocast_dtype() -> torch.dtype | None:
     if hasattr(torch, "get_autocast_dtype"):  # from torch 2.4
         return torch.get_autocast_dtype("cpu") if torch.is_autocast_enabled("cpu") else None
     return torch.get_autocast_cpu_dtype() if torch.is_autocast_cpu_enabled() else None
+
+
+def learns_on_cpu(x: Tensor) -> bool:
+    """Tell whether a gradient will flow back to ``x``, on a CPU and without autocast."""
+    plain = x.device.type == "cpu" and autocast_dtype() is None and len(x) > 0
+    return plain and x.requires_grad and torch.is_grad_enabled()

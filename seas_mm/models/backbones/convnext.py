@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from seas_mm.compat import cpu
 from seas_mm.models.backbones.base import SceneBackbone, Stage
 from seas_mm.models.layers.depthwise import depthwise
-from seas_mm.models.layers.linear import pointwise
+from seas_mm.models.layers.linear import PatchConv, pointwise
 from seas_mm.weights.renaming import rename
 
 _STEM_AND_STAGES = [
@@ -59,11 +59,12 @@ class ConvNeXtBlock(nn.Module):
         dtype = cpu.autocast_dtype() or x.dtype
         if self._is_plain_inference(mixed) and cpu.can_fuse(dtype):
             return self._infer(mixed, x, dtype, pool).permute(0, 3, 1, 2)
-        hidden = self.act(pointwise(self.pointwise_conv1, self.norm(mixed)))
+        first, second = self.pointwise_conv1, self.pointwise_conv2
+        hidden = self.act(pointwise(self.norm(mixed), first.weight, first.bias))
         if pool:
             # All that follows is linear, so pooling first saves half of the block's work.
-            x, hidden = x.mean((1, 2), keepdim=True), hidden.mean((1, 2), keepdim=True)
-        change = self.drop_path(pointwise(self.pointwise_conv2, hidden))
+            x, hidden = _spatial_mean(x), _spatial_mean(hidden)
+        change = self.drop_path(pointwise(hidden, second.weight, second.bias))
         return torch.addcmul(x, change, self.gamma).permute(0, 3, 1, 2)
 
     def _is_plain_inference(self, mixed: Tensor) -> bool:
@@ -92,6 +93,13 @@ class ConvNeXtBlock(nn.Module):
                 residual, cpu.fused_linear(hidden, *second, gelu=False), self.gamma, out=target
             )
         return result.view((len(x), 1, 1, -1) if pool else x.shape)
+
+
+def _spatial_mean(x: Tensor) -> Tensor:
+    if not cpu.learns_on_cpu(x):
+        return x.mean((1, 2), keepdim=True)
+    # The gradient of a sum is a view, where that of a mean fills a whole map.
+    return x.sum((1, 2), keepdim=True) / (x.shape[1] * x.shape[2])
 
 
 class _ConvNeXtStage(Stage):
@@ -132,7 +140,7 @@ class SceneConvNeXt(SceneBackbone):
         }
 
 
-def _channels_last(layer: nn.Module) -> nn.Module:
+def _channels_last(layer: Any) -> nn.Module:
     if isinstance(layer, nn.LayerNorm):
         return _ChannelNorm(list(layer.normalized_shape), layer.eps)
-    return layer
+    return PatchConv(layer.in_channels, layer.out_channels, layer.kernel_size, layer.stride)

@@ -1,14 +1,17 @@
 """Ways to turn a person's feature map, (N, C, H, W), into an embedding, (N, D)."""
 
 from collections.abc import Sequence
+from itertools import accumulate, pairwise
 
 import torch
 from mmcv.cnn.bricks import DropPath
 from mmdet.registry import MODELS
 from torch import Tensor, nn
 
+from seas_mm.compat.cpu import learns_on_cpu
 from seas_mm.models.layers.linear import two_layer_mlp
 from seas_mm.models.layers.norm import BatchNorm
+from seas_mm.models.necks.strip_training import encode_together
 
 
 def split_evenly(total: int, parts: int) -> list[int]:
@@ -34,7 +37,10 @@ class StripEncoder(nn.Module):
         x = x * self.channel_gate(summaries).sum(1, keepdim=True).sigmoid()
         planes = torch.stack([x.mean(2), _maximum(x, 2)], dim=1).unflatten(2, grid)
         x = x * self.spatial_gate(planes).sigmoid().flatten(1).unsqueeze(2)
-        return self.drop_path(self.norm(self.linear(_maximum(x, 1))))
+        return self.project(_maximum(x, 1))
+
+    def project(self, pooled: Tensor) -> Tensor:
+        return self.drop_path(self.norm(self.linear(pooled)))
 
 
 def _maximum(x: Tensor, dim: int) -> Tensor:
@@ -63,11 +69,16 @@ class MultiGranularityEmbedding(nn.Module):
 
     def forward(self, features: Tensor) -> Tensor:
         x = features.permute(0, 2, 3, 1)
-        parts = []
+        encoders, rows = [], []
         for branch in self.branches:
-            encoders = list(branch.children())
-            strips = x.split(split_evenly(int(x.shape[1]), len(encoders)), dim=1)
-            parts += [encode(strip) for encode, strip in zip(encoders, strips, strict=True)]
+            own = list(branch.children())
+            edges = accumulate(split_evenly(int(x.shape[1]), len(own)), initial=0)
+            encoders += own
+            rows += [range(*pair) for pair in pairwise(edges)]
+        if learns_on_cpu(x):
+            return torch.cat(encode_together(encoders, rows, x), dim=1)
+        strips = (x[:, part.start : part.stop] for part in rows)
+        parts = [encode(strip) for encode, strip in zip(encoders, strips, strict=True)]
         return torch.cat(parts, dim=1)
 
 

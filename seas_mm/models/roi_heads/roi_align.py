@@ -1,6 +1,7 @@
 """RoIAlign on the scene map."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import torch
 from mmdet.registry import MODELS
@@ -47,9 +48,7 @@ class SceneRoIAlign(nn.Module):
         cells = (ys[:, :, None, :, None] + xs[:, None, :, None, :]).reshape(-1, taps)
         weights = y_weights[:, :, None, :, None] * x_weights[:, None, :, None, :]
         rows = maps.permute(0, 2, 3, 1).reshape(-1, channels)
-        bins = functional.embedding_bag(
-            cells, rows, mode="sum", per_sample_weights=weights.reshape(-1, taps)
-        )
+        bins = _WeightedRows.apply(rows, cells, weights.reshape(-1, taps))
         return bins.view(-1, self.height, self.width, channels).permute(0, 3, 1, 2)
 
     def _taps(self, start: Tensor, end: Tensor, bins: int, cells: int) -> tuple[Tensor, Tensor]:
@@ -63,3 +62,26 @@ class SceneRoIAlign(nn.Module):
         weights = torch.stack([(1 - fraction) * share, fraction * share], dim=2)
         shape = len(start), bins, 2 * self.sampling_ratio
         return indices.view(shape), weights.view(shape)
+
+
+class _WeightedRows(torch.autograd.Function):
+    """``embedding_bag``, whose gradient is the same call with bins and cells swapped."""
+
+    @staticmethod
+    def forward(ctx: Any, rows: Tensor, cells: Tensor, weights: Tensor) -> Tensor:
+        ctx.save_for_backward(cells, weights)
+        ctx.count = len(rows)
+        return functional.embedding_bag(cells, rows.detach(), mode="sum", per_sample_weights=weights)
+
+    @staticmethod
+    def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor, None, None]:
+        cells, weights = ctx.saved_tensors
+        by_cell, order = cells.flatten().int().sort(stable=True)
+        of_rows = functional.embedding_bag(
+            order // cells.shape[1],
+            gradients[0].contiguous(),
+            torch.searchsorted(by_cell, torch.arange(ctx.count, dtype=torch.int)),
+            mode="sum",
+            per_sample_weights=weights.flatten().index_select(0, order),
+        )
+        return of_rows, None, None
