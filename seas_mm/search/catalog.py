@@ -2,11 +2,12 @@
 
 import hashlib
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 
+from seas_mm.errors import InputError
 from seas_mm.search.files import digest_of, is_video, stamp_of
 from seas_mm.search.sampling import next_sample
 
@@ -70,9 +71,18 @@ class Source:
         return Source(self.id, self.digest, self.size, _veiled(self.path), forgotten=True)
 
 
-def select(sources: Iterable[Source], pattern: str | Path) -> list[Source]:
-    """Return the sources that a file, a folder, a bare name or else a wildcard pattern names."""
+def select(sources: Iterable[Source], patterns: Sequence[str | Path]) -> list[Source]:
+    """Return the sources that files, folders, bare names or wildcards name; all, without any."""
     known = [source for source in sources if not source.forgotten]
+    chosen: dict[Source, None] = {}
+    for pattern in patterns:
+        if not (named := _named(known, pattern)):
+            raise InputError(f"{pattern}: no source in the index is called so; see seas info")
+        chosen |= dict.fromkeys(named)
+    return list(chosen) if patterns else known
+
+
+def _named(known: list[Source], pattern: str | Path) -> list[Source]:
     place = Path(pattern).expanduser()
     places = {place.resolve(), place.absolute()} if str(pattern) else set()
     ending = Path(pattern).parts

@@ -36,14 +36,9 @@ def plan(store: Store, patterns: Sequence[str | Path], before: Moment | None) ->
     """Choose the named sources, or what was recorded before a date, or what is both."""
     if not patterns and before is None:
         raise InputError("say what to forget: sources, or --before DATE")
-    known = [source for source in store.sources().values() if not source.forgotten]
-    chosen: dict[Source, None] = {} if patterns else dict.fromkeys(known)
-    for pattern in patterns:
-        if not (named := select(known, pattern)):
-            raise InputError(f"{pattern}: no source in the index is called so; see seas info")
-        chosen |= dict.fromkeys(named)
+    chosen = select(store.sources().values(), patterns)
     if before is None:
-        return Removal(whole=list(chosen))
+        return Removal(whole=chosen)
     limit = parse_date(before).timestamp()
     removal, running = Removal(limit), []
     for source in chosen:

@@ -111,7 +111,7 @@ class PersonIndex:
 
         def survey(manifest: Manifest, store: Store) -> float:
             self._refuse_empty(store)
-            scope.filter(store.sources())  # a bad scope fails before the model loads
+            scope.resolve(store.sources())  # a bad scope fails before the model loads
             return usual_height(store, manifest.scale)
 
         height = self.folder.read(survey)

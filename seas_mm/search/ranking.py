@@ -1,7 +1,7 @@
 """From a query's vector to sightings."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -27,15 +27,11 @@ class Scope:
     sources: Sequence[str | Path] = ()
     after: Moment | None = None
     before: Moment | None = None
-    notes: list[str] = field(default_factory=list, init=False)
 
-    def filter(self, known: dict[str, Source]) -> str | None:
-        chosen: dict[str, Source] = {}
-        for pattern in self.sources:
-            if not (named := select(known.values(), pattern)):
-                raise InputError(f"{pattern}: no source in the index is called so; see seas info")
-            chosen |= {source.id: source for source in named}
-        parts = [among("source", chosen)] if chosen else []
+    def resolve(self, known: dict[str, Source]) -> tuple[str | None, list[str]]:
+        """Return the filter on an index of these sources, and notes on what it cannot reach."""
+        chosen = select(known.values(), self.sources)
+        parts = [among("source", [source.id for source in chosen])] if self.sources else []
         after, before = (None if m is None else parse_moment(m) for m in (self.after, self.before))
         if after is not None and type(after) is type(before) and after > before:  # type: ignore[operator]
             raise InputError(f"nothing is both after {self.after} and before {self.before}")
@@ -47,16 +43,16 @@ class Scope:
             parts.append(f"recorded < {before.timestamp()}")
         elif before is not None:
             parts.append(f"time <= {before}")
-        searched = [source for source in (chosen or known).values() if source.detections]
-        self.notes = []
+        searched = [source for source in chosen if source.detections]
+        notes = []
         for kind, lacking, words in (
             (datetime, "recorded", "sources without a known date"),
             (float, "fps", "stills, which have no time into a video"),
         ):
             count = sum(getattr(source, lacking) is None for source in searched)
             if count and kind in (type(after), type(before)):
-                self.notes.append(f"Not searched: {count} {words}.")
-        return all_of(*parts)
+                notes.append(f"Not searched: {count} {words}.")
+        return all_of(*parts), notes
 
     def lateness(self, row: dict[str, Any]) -> float:
         """Return how far into the unchanged frames that a row stands for this scope begins."""
@@ -98,7 +94,8 @@ def search(
     if not 1 <= top_k <= MAX_TOP_K:
         raise InputError(f"top-k is {top_k}; it must lie from 1 to {MAX_TOP_K:,}")
     known = store.sources()
-    hits = best_tracks(store, vector, top_k, scope.filter(known), exact)
+    where, notes = scope.resolve(known)
+    hits = best_tracks(store, vector, top_k, where, exact)
     rows = store.take([hit["_rowid"] for hit in hits])
     spans = _spans(store, [row["track"] for row in rows if row["time"] is not None])
     matches = [
@@ -107,7 +104,7 @@ def search(
         if row["source"] in known  # not so while its first commit is under way
     ]
     result = _judged(matches, calibration, store.count(), from_crop)
-    result.notes += scope.notes
+    result.notes += notes
     if unfinished := sum(s.resume_at is not None and not s.forgotten for s in known.values()):
         result.notes.append(f"{unfinished} sources are only partly indexed so far.")
     return result
