@@ -7,7 +7,7 @@ from torch import Tensor
 from torchvision.ops import roi_align
 
 from seas_mm.models import SceneRoIAlign
-from seas_mm.models.backbones.convnext import ConvNeXtBlock
+from seas_mm.models.backbones.convnext_block import ConvNeXtBlock
 
 
 def untune(model: Any) -> None:

@@ -6,13 +6,21 @@ import torch
 
 from seas_mm.compat.cpu import has_bfloat16
 from seas_mm.errors import InputError
+from seas_mm.models.backbones.convnext_block import ConvNeXtBlock
+from seas_mm.models.layers.int8 import has_int8
 
 MIN_PROPOSAL_SCORE = 0.02
-_DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
+MIN_INT8_WIDTH = 320  # narrower blocks gain little and lose most
+_DTYPES = {
+    "fp32": torch.float32,
+    "bf16": torch.bfloat16,
+    "fp16": torch.float16,
+    "int8": torch.float32,  # of all that is not quantised
+}
 
 
 def accelerate(model: Any, precision: str | None) -> None:
-    """Set a loaded model, on its final device, to ``auto`` (None), ``fp32``, ``bf16`` or ``fp16``.
+    """Set a loaded model, on its final device, to ``auto`` (None) or a named number format.
 
     All but ``fp32`` also skip proposals that the RPN scores low.
     """
@@ -23,9 +31,30 @@ def accelerate(model: Any, precision: str | None) -> None:
         raise InputError("precision fp16 needs a CUDA GPU; choose auto, bf16 or fp32")
     if precision == "fp32":
         return
+    if precision == "int8":
+        _quantise(model, device)
     if precision in (None, "auto"):
         on_cpu = "bf16" if device == "cpu" and has_bfloat16() else "fp32"
         precision = "fp16" if device == "cuda" else on_cpu
     model.inference_dtype = _DTYPES[str(precision)]
     nms = model.test_cfg.rpn.nms
     nms.score_threshold = max(nms.get("score_threshold", 0), MIN_PROPOSAL_SCORE)
+
+
+def _quantise(model: Any, device: str) -> None:
+    blocks = [
+        module
+        for module in model.modules()
+        if isinstance(module, ConvNeXtBlock) and len(module.gamma) >= MIN_INT8_WIDTH
+    ]
+    if not blocks:
+        raise InputError(
+            f"precision int8 is for ConvNeXt blocks of {MIN_INT8_WIDTH} channels or more, and "
+            "this model has none; choose auto"
+        )
+    if device != "cpu" or not has_int8():
+        raise InputError(
+            "precision int8 runs only on an x86 CPU with VNNI, and a recent torch; choose auto"
+        )
+    for block in blocks:
+        block.quantise()

@@ -31,7 +31,7 @@ class PersonSearchInferencer:
     Args:
         device: the default is a GPU if there is one.
         precision: ``fp32`` is the exact model. The default, ``auto``, is the fastest that keeps
-            its accuracy; ``bf16`` and ``fp16`` name the number format.
+            its accuracy; ``bf16``, ``fp16`` and ``int8`` name the number format.
         scale: (long side, short side) that images are fitted to; the default is the checkpoint's.
     """
 

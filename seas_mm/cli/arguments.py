@@ -11,7 +11,7 @@ from typing import Any
 
 from seas_mm.errors import InputError
 
-PRECISIONS = ("auto", "fp32", "bf16", "fp16")
+PRECISIONS = ("auto", "fp32", "bf16", "fp16", "int8")
 
 
 def positive_number(text: str) -> float:
@@ -99,6 +99,13 @@ def add_dataset(parser: argparse.ArgumentParser) -> None:
         type=_option,
         metavar="KEY=VALUE",
         help="an option of the dataset's reader, such as min_gap=2; may be repeated",
+    )
+
+
+def add_extra_scores(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--cbgm", action="store_true", help="also score with context rescoring")
+    parser.add_argument(
+        "--fixed-iou", action="store_true", help="also score with IoU 0.5, as the SEAS authors do"
     )
 
 

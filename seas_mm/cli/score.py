@@ -1,7 +1,7 @@
 import argparse
 import json
 
-from seas_mm.cli.arguments import add_dataset, add_import, import_modules
+from seas_mm.cli.arguments import add_dataset, add_extra_scores, add_import, import_modules
 from seas_mm.datasets.formats import find_format
 from seas_mm.datasets.problems import Problems
 from seas_mm.evaluation.predictions import Predictions
@@ -11,10 +11,7 @@ from seas_mm.evaluation.scoring import describe, evaluate
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("predictions", metavar="PREDICTIONS.npz")
     add_dataset(parser)
-    parser.add_argument("--cbgm", action="store_true", help="also score with context rescoring")
-    parser.add_argument(
-        "--fixed-iou", action="store_true", help="also score with IoU 0.5, as the SEAS authors do"
-    )
+    add_extra_scores(parser)
     parser.add_argument("--json", action="store_true", help="print fractions as JSON")
     add_import(parser)
 

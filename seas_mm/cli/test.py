@@ -2,7 +2,7 @@ import argparse
 from pathlib import Path
 
 from seas_mm.apis.acceleration import accelerate
-from seas_mm.cli.arguments import PRECISIONS
+from seas_mm.cli.arguments import PRECISIONS, add_extra_scores
 from seas_mm.cli.runs import add_run_options, run_config
 from seas_mm.configs import build_runner
 from seas_mm.errors import InputError
@@ -12,10 +12,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_run_options(parser)
     parser.add_argument("checkpoint")
     parser.add_argument("--out", metavar="FILE.npz", help="save the predictions, for seas score")
-    parser.add_argument("--cbgm", action="store_true", help="also score with context rescoring")
-    parser.add_argument(
-        "--fixed-iou", action="store_true", help="also score with IoU 0.5, as the SEAS authors do"
-    )
+    add_extra_scores(parser)
     parser.add_argument(
         "--true-boxes", action="store_true", help="use the true boxes in place of detections"
     )

@@ -57,7 +57,7 @@ def can_fuse(dtype: torch.dtype) -> bool:
 def fused_linear(rows: Tensor, weight: Tensor, bias: Tensor, gelu: bool) -> Tensor:
     """Return a linear layer and optionally exact GELU, in one pass of oneDNN, without gradient."""
     return torch.ops.mkldnn._linear_pointwise(
-        rows, weight, bias, "gelu" if gelu else "none", [], "none"
+        rows.to(weight.dtype), weight, bias, "gelu" if gelu else "none", [], "none"
     )
 
 

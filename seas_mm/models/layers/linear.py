@@ -6,6 +6,7 @@ from torch.nn import functional
 
 from seas_mm.compat.cpu import learns_on_cpu, prefers_onednn
 from seas_mm.models.layers.initial import starts_as
+from seas_mm.models.layers.precision import MIN_BF16_WIDTH, full_precision, widen
 
 
 def pointwise(x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
@@ -21,8 +22,14 @@ class PatchConv(nn.Conv2d):
     """A convolution whose stride is its size. A CPU trains it faster as a linear layer."""
 
     def forward(self, x: Tensor) -> Tensor:
-        if not learns_on_cpu(x):
-            return super().forward(x)
+        if learns_on_cpu(x):
+            return self._as_linear(x)
+        if x.device.type == "cpu" and self.out_channels < MIN_BF16_WIDTH:
+            with full_precision(x):
+                return super().forward(widen(x))
+        return super().forward(x)
+
+    def _as_linear(self, x: Tensor) -> Tensor:
         side = self.stride[0]
         count, channels = x.shape[:2]
         down, across = x.shape[2] // side, x.shape[3] // side

@@ -71,7 +71,9 @@ class _WeightedRows(torch.autograd.Function):
     def forward(ctx: Any, rows: Tensor, cells: Tensor, weights: Tensor) -> Tensor:
         ctx.save_for_backward(cells, weights)
         ctx.count = len(rows)
-        return functional.embedding_bag(cells, rows.detach(), mode="sum", per_sample_weights=weights)
+        return functional.embedding_bag(
+            cells, rows.detach(), mode="sum", per_sample_weights=weights
+        )
 
     @staticmethod
     def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor, None, None]:
