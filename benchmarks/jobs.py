@@ -15,7 +15,7 @@ from torch import Tensor
 
 from benchmarks.measure import peak_gb
 from benchmarks.peer import build_peer
-from benchmarks.stages import clock, stage_table
+from benchmarks.stages import clock, stage_table, step_table
 from benchmarks.untuned import untune
 from seas_mm.apis.inferencer import PersonSearchInferencer
 from seas_mm.configs import load_config
@@ -25,6 +25,7 @@ from seas_mm.weights.checkpoint import Checkpoint, build_model
 
 PEER, UNTUNED = "authors", "untuned"
 _THEIR_STRANGER = 5555
+_GPU_WARM_UP = 8  # steps are skipped until the loss scale has found its level
 
 
 @dataclass
@@ -35,6 +36,7 @@ class Setting:
     checkpoint: Path
     data: Path
     scale: tuple[int, int] = (1500, 900)
+    batch_size: int | None = None
 
 
 class Inference:
@@ -70,6 +72,9 @@ class Inference:
 
         return theirs
 
+    def stages(self) -> str:
+        return stage_table(self.ours, self.frames)
+
 
 class Training:
     """One optimiser step on a prepared batch. A side is ``ours``, PEER or UNTUNED."""
@@ -79,7 +84,7 @@ class Training:
         self.device = setting.device
         config = load_config(setting.config, data_root=setting.data)
         self.dataset = DATASETS.build(config.train_dataloader.dataset)
-        self.batch_size = config.train_dataloader.batch_size
+        self.batch_size = setting.batch_size or config.train_dataloader.batch_size
         self.model = build_model(config.model)
         # Trained detectors fill the samplers as in a real run.
         self.model.load_state_dict(Checkpoint.read(setting.checkpoint).weights, strict=False)
@@ -103,6 +108,9 @@ class Training:
         occupied = (sample for sample in samples if len(sample["data_samples"].gt_instances))
         batch = pseudo_collate([deepcopy(next(occupied)) for _ in range(self.batch_size)])
         return lambda: self._their_step(batch) if self.is_peer else self._our_step(batch)
+
+    def stages(self) -> str:
+        return step_table(lambda: self.work(0)(), torch.device(self.device), self.optimiser.dtype)
 
     def _our_step(self, batch: dict[str, Any]) -> float:
         loss = self.model.train_step(batch, self.optimiser)["loss"]
@@ -136,7 +144,10 @@ _job: Any = None
 def start(kind: type, side: str, setting: Setting) -> None:
     global _job
     _job = kind(side, setting)
-    _job.work(0)()
+    for turn in range(_GPU_WARM_UP if setting.device == "cuda" else 1):
+        _job.work(turn)()
+    if setting.device == "cuda":
+        torch.cuda.reset_peak_memory_stats()
     Path("/proc/self/clear_refs").write_text("5")  # the peak is of the work, not of loading
 
 
@@ -153,4 +164,4 @@ def peak() -> float:
 
 
 def stages() -> str:
-    return stage_table(_job.ours, _job.frames[: _job.batch_size])
+    return _job.stages()

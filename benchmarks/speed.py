@@ -11,6 +11,7 @@ from benchmarks import jobs
 from benchmarks.fit_detector import fit_detector
 from benchmarks.measure import in_new_process, machine, new_process
 from seas_mm.compat.cpu import has_bfloat16
+from seas_mm.models.layers.int8 import has_int8
 
 LARGE, SMALL = "seas_convnext-in22k_prw.py", "seas_convnext-atto_prw.py"
 
@@ -34,7 +35,7 @@ def compare(kind: type, sides: list[str], setting: jobs.Setting, turns: int) -> 
                 f"{'people' if kind is jobs.Inference else 'loss'} {outcome.mean():.1f}",
                 flush=True,
             )
-            if kind is jobs.Inference and side != sides[0]:
+            if side != sides[0]:
                 print(process.submit(jobs.stages).result(), flush=True)
 
 
@@ -47,6 +48,7 @@ def main() -> None:
     add("--small", type=Path, help=f"a checkpoint of {SMALL} (default: a brief fit)")
     add("--only", choices=["inference", "training"])
     add("--turns", type=int, default=8, help="of inference; training takes three times as many")
+    add("--batch-size", type=int, help="of training, if both sides do not fit the GPU together")
     add("--work-dir", type=Path, default=Path("work_dirs/speed"), help="keeps the fitted models")
     args = parser.parse_args()
     on_gpu = torch.cuda.is_available()
@@ -62,12 +64,14 @@ def main() -> None:
     if args.only != "training":
         setting = jobs.Setting(device, args.peer, LARGE, fitted(LARGE), args.frames)
         print(f"Inference, {LARGE}:")
-        compare(jobs.Inference, [baseline, "fp32", "auto"], setting, args.turns)
+        int8 = ["int8"] if has_int8() and not on_gpu else []
+        compare(jobs.Inference, [baseline, "fp32", "auto", *int8], setting, args.turns)
     if args.only != "inference":
         config = LARGE if on_gpu else SMALL
         checkpoint = args.small if args.small and not on_gpu else fitted(config)
         print(f"Training step, {config}:")
         setting = jobs.Setting(device, args.peer, config, checkpoint, args.data_root)
+        setting.batch_size = args.batch_size
         compare(jobs.Training, [baseline, "ours"], setting, 3 * args.turns)
 
 

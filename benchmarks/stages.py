@@ -1,7 +1,7 @@
-"""Where inference spends its time, against the rate at which the machine multiplies matrices."""
+"""Where the time goes, against the rate at which the machine multiplies matrices."""
 
 import time
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -12,13 +12,28 @@ from torch.utils.flop_counter import FlopCounterMode
 
 from seas_mm.apis.inferencer import PersonSearchInferencer
 from seas_mm.compat.cpu import can_fuse
+from seas_mm.models.layers.int8 import has_int8
 
 
-def _linear_flops(rows: torch.Size, weight: torch.Size, *args: Any, **kwargs: Any) -> int:
-    return 2 * rows.numel() * weight[0]
+def _linear_flops(rows: torch.Size, *args: Any, out_shape: torch.Size, **kwargs: Any) -> int:
+    return 2 * rows.numel() * out_shape[-1]
 
 
 _FUSED = {torch.ops.mkldnn._linear_pointwise: _linear_flops} if can_fuse(torch.float32) else {}
+_FUSED |= {torch.ops.onednn.qlinear_pointwise: _linear_flops} if has_int8() else {}
+_KINDS = {
+    "products": ("aten::mm", "aten::addmm", "aten::bmm", "mkldnn::_linear"),
+    "convolutions": ("aten::mkldnn_convolution", "aten::convolution_backward"),
+    "GELU": ("aten::gelu",),
+    "norms": ("aten::native_layer_norm", "aten::native_batch_norm"),
+}
+
+
+def gmac(work: Callable[[], Any]) -> float:
+    """Do the work, and return the billions of multiply-adds in its products and convolutions."""
+    with FlopCounterMode(display=False, custom_mapping=_FUSED) as counter:
+        work()
+    return counter.get_total_flops() / 2e9
 
 
 def clock() -> float:
@@ -51,16 +66,14 @@ def stage_table(inferencer: PersonSearchInferencer, images: list[Any]) -> str:
         "detection head": (model.detection_head, "predict"),
         "re-id": (model.reid_head, "predict"),
     }
-    seconds: Counter[str] = Counter()
-    work: Counter[str] = Counter()
+    seconds: dict[str, float] = defaultdict(float)
+    work: dict[str, float] = defaultdict(float)
 
     def watched(name: str, function: Callable, *args: Any) -> Any:
         start = clock()
         result = function(*args)
-        seconds[name] += (clock() - start) / len(images)  # type: ignore[assignment]
-        with FlopCounterMode(display=False, custom_mapping=_FUSED) as counter:
-            function(*args)
-        work[name] += counter.get_total_flops() / 2e9 / len(images)
+        seconds[name] += (clock() - start) / len(images)
+        work[name] += gmac(partial(function, *args)) / len(images)
         return result
 
     for name, (owner, method) in stages.items():
@@ -74,3 +87,18 @@ def stage_table(inferencer: PersonSearchInferencer, images: list[Any]) -> str:
         f"{100 * work[name] / seconds[name] / rate:5.0f}% of {rate:.0f} GMAC/s"
         for name in stages
     )
+
+
+def step_table(step: Callable[[], Any], device: torch.device, dtype: torch.dtype) -> str:
+    """Return a training step's GMAC and, on a CPU, the kinds of operation that its time goes to."""
+    work, rate = gmac(step), matrix_rate(device, dtype)
+    lines = [f"    {work:.0f} GMAC, or {work / rate:.3f} s at {rate:.0f} GMAC/s"]
+    if device.type == "cpu":
+        with torch.profiler.profile() as profile, torch.profiler.record_function("step"):
+            for _ in range(3):
+                step()
+        times = {event.key: event.self_cpu_time_total for event in profile.key_averages()}
+        for kind, names in _KINDS.items():
+            own = sum(spent for name, spent in times.items() if name.startswith(names))
+            lines.append(f"    {kind:<15}{100 * own / sum(times.values()):3.0f}% of the time")
+    return "\n".join(lines)
