@@ -110,7 +110,8 @@ class Training:
         return lambda: self._their_step(batch) if self.is_peer else self._our_step(batch)
 
     def stages(self) -> str:
-        return step_table(lambda: self.work(0)(), torch.device(self.device), self.optimiser.dtype)
+        steps = [self.work(turn) for turn in range(6)]
+        return step_table(steps, torch.device(self.device), self.optimiser.dtype)
 
     def _our_step(self, batch: dict[str, Any]) -> float:
         loss = self.model.train_step(batch, self.optimiser)["loss"]

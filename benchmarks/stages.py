@@ -82,20 +82,21 @@ def stage_table(inferencer: PersonSearchInferencer, images: list[Any]) -> str:
     for owner, method in stages.values():
         delattr(owner, method)
     rate = matrix_rate(inferencer.device, model.inference_dtype)
+    unit = f"GMAC/s in {str(model.inference_dtype).removeprefix('torch.')}"
     return "\n".join(
         f"    {name:<15}{work[name]:5.0f} GMAC {seconds[name]:7.3f} s"
-        f"{100 * work[name] / seconds[name] / rate:5.0f}% of {rate:.0f} GMAC/s"
+        f"{100 * work[name] / seconds[name] / rate:5.0f}% of {rate:.0f} {unit}"
         for name in stages
     )
 
 
-def step_table(step: Callable[[], Any], device: torch.device, dtype: torch.dtype) -> str:
+def step_table(steps: list[Callable[[], Any]], device: torch.device, dtype: torch.dtype) -> str:
     """Return a training step's GMAC and, on a CPU, the kinds of operation that its time goes to."""
-    work, rate = gmac(step), matrix_rate(device, dtype)
+    work, rate = gmac(steps[0]), matrix_rate(device, dtype)
     lines = [f"    {work:.0f} GMAC, or {work / rate:.3f} s at {rate:.0f} GMAC/s"]
     if device.type == "cpu":
         with torch.profiler.profile() as profile, torch.profiler.record_function("step"):
-            for _ in range(3):
+            for step in steps[1:]:
                 step()
         times = {event.key: event.self_cpu_time_total for event in profile.key_averages()}
         for kind, names in _KINDS.items():
