@@ -69,6 +69,9 @@ def autocast_dtype() -> torch.dtype | None:
 
 
 def learns_on_cpu(x: Tensor) -> bool:
-    """Tell whether a gradient will flow back to ``x``, on a CPU and without autocast."""
-    plain = x.device.type == "cpu" and autocast_dtype() is None and len(x) > 0
+    """Tell whether a gradient will flow back to ``x``, on a CPU and without autocast.
+
+    An empty ``x`` counts: ranks on different routes would exchange gradients in different orders.
+    """
+    plain = x.device.type == "cpu" and autocast_dtype() is None
     return plain and x.requires_grad and torch.is_grad_enabled()

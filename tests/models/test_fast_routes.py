@@ -5,7 +5,7 @@ from copy import deepcopy
 
 import pytest
 import torch
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from torch.nn import functional
 from torchvision.ops import roi_align
@@ -81,6 +81,7 @@ def test_every_route_through_a_convnext_stage_agrees(on_amd, monkeypatch):
             torch.testing.assert_close(stage(x), learning, atol=0.1, rtol=0)
 
 
+@example(0, 4, 4)
 @given(st.integers(1, 3), st.integers(2, 9), st.integers(2, 9))
 @settings(max_examples=20)
 def test_a_patch_convolution_trains_as_torchs(count, height, width):
@@ -91,7 +92,8 @@ def test_a_patch_convolution_trains_as_torchs(count, height, width):
     torch.testing.assert_close(*(with_gradients(y, [x, *layer.parameters()]) for y in outputs))
 
 
-@given(st.integers(2, 4), st.integers(3, 13), st.integers(1, 9))
+@example(0, 6, 3)
+@given(st.integers(1, 4), st.integers(3, 13), st.integers(1, 9))
 @settings(max_examples=20)
 def test_strips_train_together_as_they_do_alone(count, height, width):
     torch.manual_seed(0)
