@@ -1,10 +1,24 @@
+import json
 import shutil
+from types import SimpleNamespace
 
 import pytest
 
 from seas_mm import PersonIndex
 from seas_mm.images import to_picture
+from seas_mm.weights.checkpoint import Checkpoint
 from tests.search.footage import A, B, C, recorded_at, street, walking, write_video
+
+
+@pytest.fixture(scope="session")
+def demo(demo, tmp_path_factory):
+    """The demo with only its sure detections: which doubtful ones it has depends on rounding."""
+    checkpoint = Checkpoint.read(demo.checkpoint)
+    checkpoint.model["detection_head"]["score_thr"] = 0.85
+    checkpoint.header["model"] = json.dumps(checkpoint.model)
+    path = tmp_path_factory.mktemp("sure") / "model.pth"
+    checkpoint.publish(path)
+    return SimpleNamespace(**vars(demo) | {"checkpoint": path})
 
 
 @pytest.fixture(scope="session")
