@@ -4,6 +4,7 @@ from pathlib import Path
 from seas_mm.apis.acceleration import accelerate
 from seas_mm.cli.arguments import PRECISIONS, add_extra_scores
 from seas_mm.cli.runs import add_run_options, run_config
+from seas_mm.compat.distributed import leave_group
 from seas_mm.configs import build_runner
 from seas_mm.errors import InputError
 
@@ -43,3 +44,4 @@ def run(args: argparse.Namespace) -> None:
     runner.load_or_resume()
     accelerate(runner.bare_model, args.precision)
     runner.test()
+    leave_group()

@@ -1,6 +1,7 @@
 import argparse
 
 from seas_mm.cli.runs import add_run_options, run_config
+from seas_mm.compat.distributed import leave_group
 from seas_mm.configs import build_runner
 
 
@@ -33,3 +34,4 @@ def run(args: argparse.Namespace) -> None:
         config.resume = True
         config.load_from = None if args.resume == "auto" else args.resume
     build_runner(config).train()
+    leave_group()

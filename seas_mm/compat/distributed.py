@@ -33,3 +33,10 @@ def wrap_for_cpu(model: nn.Module, find_unused_parameters: bool) -> nn.Module:
     return MMDistributedDataParallel(
         model, broadcast_buffers=False, find_unused_parameters=find_unused_parameters
     )
+
+
+def leave_group() -> None:
+    """End a run that went well. A process that just exits may abort in a thread of gloo."""
+    if distributed.is_available() and distributed.is_initialized():
+        distributed.barrier()
+        distributed.destroy_process_group()

@@ -7,7 +7,7 @@ from mmcv.cnn.bricks import DropPath
 from mmengine.dist import get_dist_info
 from torch import distributed
 
-from seas_mm.compat.distributed import wrap_for_cpu
+from seas_mm.compat.distributed import leave_group, wrap_for_cpu
 from tests.builders import batch, losses_of, tiny_model
 
 # Each step has two images. The second is then empty, and then has nobody labelled.
@@ -54,3 +54,4 @@ def whole_steps():
 if __name__ == "__main__":
     distributed.init_process_group("gloo")
     torch.save([fixed_steps(), whole_steps()], f"{sys.argv[1]}/{distributed.get_rank()}.pt")
+    leave_group()
