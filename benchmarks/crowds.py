@@ -5,12 +5,12 @@ from pathlib import Path
 
 import numpy as np
 
-from seas_mm.apis.inferencer import PersonSearchInferencer
 from seas_mm.boxes import iou
 from seas_mm.datasets.formats import find_format
 from seas_mm.datasets.problems import Problems
 from seas_mm.datasets.structures import Scene
 from seas_mm.images import read_image
+from seas_mm.inference.inferencer import PersonSearchInferencer
 
 Case = tuple[np.ndarray, np.ndarray]
 TILES = 4

@@ -14,10 +14,10 @@ from mmengine.structures import InstanceData
 from torch.nn import functional
 from tqdm import tqdm
 
+from seas_mm.checkpoints.checkpoint import build_model, describe
+from seas_mm.checkpoints.files import write_tensors
 from seas_mm.configs import load_config
 from seas_mm.models.losses.memory import BACKGROUND
-from seas_mm.weights.checkpoint import build_model, describe
-from seas_mm.weights.files import write_tensors
 
 CROPS = 96
 

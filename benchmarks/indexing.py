@@ -8,9 +8,9 @@ from pathlib import Path
 import av
 
 from benchmarks.measure import in_new_process, machine, peak_gb, timed
-from seas_mm.search.index import PersonIndex
-from seas_mm.search.sampling import sample
-from seas_mm.search.video import Video
+from seas_mm.api import PersonIndex
+from seas_mm.footage.sampling import sample
+from seas_mm.footage.video import Video
 
 
 def rates(checkpoint: Path, video: Path, folder: Path) -> str:

@@ -17,11 +17,11 @@ from benchmarks.measure import peak_gb
 from benchmarks.peer import build_peer
 from benchmarks.stages import clock, stage_table, step_table
 from benchmarks.untuned import untune
-from seas_mm.apis.inferencer import PersonSearchInferencer
+from seas_mm.checkpoints.checkpoint import Checkpoint, build_model
 from seas_mm.configs import load_config
 from seas_mm.engine import SafeAmpOptimWrapper
 from seas_mm.images import read_image
-from seas_mm.weights.checkpoint import Checkpoint, build_model
+from seas_mm.inference.inferencer import PersonSearchInferencer
 
 PEER, UNTUNED = "authors", "untuned"
 _THEIR_STRANGER = 5555

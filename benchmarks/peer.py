@@ -9,7 +9,7 @@ from typing import Any
 import torch
 from torchvision.models.convnext import CNBlockConfig, ConvNeXt
 
-from seas_mm.weights.authors import translate
+from seas_mm.checkpoints.authors import translate
 
 
 def build_peer(checkout: Path, ours: Any, config: Any, scale: tuple[int, int]) -> Any:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from seas_mm.api import PersonIndex
 from seas_mm.boxes import iou
 from seas_mm.datasets.formats import find_format
 from seas_mm.datasets.problems import Problems
@@ -15,7 +16,6 @@ from seas_mm.evaluation.predictions import Predictions
 from seas_mm.evaluation.scoring import evaluate
 from seas_mm.images import read_image
 from seas_mm.search import calibration
-from seas_mm.search.index import PersonIndex
 from seas_mm.search.query import embed_crop, usual_height
 
 

@@ -10,9 +10,9 @@ import pyarrow as pa
 
 from benchmarks.measure import in_new_process, machine, peak_gb, timed
 from seas_mm.evaluation.ranking import unit
+from seas_mm.index.catalog import Source
+from seas_mm.index.store import Store
 from seas_mm.search import ranking
-from seas_mm.search.catalog import Source
-from seas_mm.search.store import Store
 
 DIMS, VISITS, FRAMES, PEOPLE_IN_A_VIDEO, TOP = 1024, 5, 10, 100, 20
 _ROWS = PEOPLE_IN_A_VIDEO * VISITS * FRAMES

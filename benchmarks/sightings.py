@@ -7,11 +7,11 @@ from pathlib import Path
 
 import numpy as np
 
+from seas_mm.api import PersonIndex
 from seas_mm.boxes import corners, iou
 from seas_mm.datasets.text_table import read_rows
-from seas_mm.search.index import PersonIndex
-from seas_mm.search.sampling import sample
-from seas_mm.search.video import Video
+from seas_mm.footage.sampling import sample
+from seas_mm.footage.video import Video
 
 
 class Labels:

@@ -10,8 +10,8 @@ import torch
 from torch.nn import functional
 from torch.utils.flop_counter import FlopCounterMode
 
-from seas_mm.apis.inferencer import PersonSearchInferencer
 from seas_mm.compat.cpu import can_fuse
+from seas_mm.inference.inferencer import PersonSearchInferencer
 from seas_mm.models.layers.int8 import has_int8
 
 

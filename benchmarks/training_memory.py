@@ -10,9 +10,9 @@ from mmengine.registry import init_default_scope
 from mmengine.runner import set_random_seed
 
 from benchmarks.measure import in_new_process, machine, peak_gb, timed
+from seas_mm.checkpoints.checkpoint import Checkpoint, build_model
 from seas_mm.configs import load_config
 from seas_mm.engine import SafeAmpOptimWrapper
-from seas_mm.weights.checkpoint import Checkpoint, build_model
 
 
 def measure(args: argparse.Namespace, with_cp: bool) -> str:

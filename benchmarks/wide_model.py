@@ -6,9 +6,9 @@ from pathlib import Path
 from mmengine.runner import set_random_seed
 
 from benchmarks.speed import SMALL
+from seas_mm.checkpoints.checkpoint import Checkpoint, build_model, describe
+from seas_mm.checkpoints.files import write_tensors
 from seas_mm.configs import build_runner, load_config
-from seas_mm.weights.checkpoint import Checkpoint, build_model, describe
-from seas_mm.weights.files import write_tensors
 
 _RATES = {"conv5": 0.15, "rpn_conv": 0.01, "rpn_cls": 0.3, "rpn_reg": 0.1}
 _OPTIONS = {

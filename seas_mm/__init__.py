@@ -12,12 +12,12 @@ __version__ = "0.1.0"
 
 _PUBLIC = {
     "InputError": "seas_mm.errors",
-    "PersonSearchInferencer": "seas_mm.apis.inferencer",
-    "PersonIndex": "seas_mm.search.index",
+    "PersonSearchInferencer": "seas_mm.inference.inferencer",
+    "PersonIndex": "seas_mm.api",
     "Query": "seas_mm.search.query",
     "SeveralPeopleError": "seas_mm.search.query",
-    "export_onnx": "seas_mm.apis.export",
-    "serve": "seas_mm.visualization.server",
+    "export_onnx": "seas_mm.inference.export",
+    "serve": "seas_mm.web.server",
 }
 
 provide_missing_ops()

@@ -5,5 +5,4 @@ import seas_mm.datasets.crop
 import seas_mm.datasets.registered
 import seas_mm.engine
 import seas_mm.evaluation.metric
-import seas_mm.models
-import seas_mm.visualization.hook  # noqa: F401
+import seas_mm.models  # noqa: F401

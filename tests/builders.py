@@ -10,8 +10,8 @@ import torch
 from mmdet.structures import DetDataSample
 from mmengine.structures import InstanceData
 
+from seas_mm.checkpoints.checkpoint import build_model
 from seas_mm.configs import build_runner, load_config
-from seas_mm.weights.checkpoint import build_model
 
 ROOT = Path(__file__).parents[1]
 TINY = "seas_tiny_synthetic.py"

@@ -78,7 +78,7 @@ def add_stream_fps(parser: argparse.ArgumentParser) -> None:
 
 def open_index(args: argparse.Namespace) -> Any:
     """Return the ``PersonIndex`` that the arguments name."""
-    from seas_mm.search.index import PersonIndex
+    from seas_mm.api import PersonIndex
 
     given = vars(args)
     import_modules(given.get("imports", ()))

@@ -6,9 +6,9 @@ from seas_mm.cli.arguments import add_dataset, add_import, import_modules
 from seas_mm.datasets.formats import find_format
 from seas_mm.datasets.problems import Problems
 from seas_mm.datasets.structures import UNKNOWN, Scene, Split
+from seas_mm.drawing import BLUE, GREEN, GREY, draw_boxes
 from seas_mm.errors import InputError
 from seas_mm.images import read_image, to_picture
-from seas_mm.visualization.drawing import BLUE, GREEN, GREY, draw_boxes
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

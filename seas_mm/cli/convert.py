@@ -1,11 +1,11 @@
 import argparse
 from pathlib import Path
 
+from seas_mm.checkpoints.authors import convert
 from seas_mm.cli.arguments import import_modules
 from seas_mm.cli.runs import add_config_options
 from seas_mm.configs import load_config
 from seas_mm.errors import InputError
-from seas_mm.weights.authors import convert
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -1,8 +1,8 @@
 import argparse
 from pathlib import Path
 
-from seas_mm.apis.export import export_onnx
 from seas_mm.cli.arguments import add_import, import_modules
+from seas_mm.inference.export import export_onnx
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -3,7 +3,7 @@ import json
 from typing import Any
 
 from seas_mm.cli.arguments import add_index, open_index
-from seas_mm.search.moments import clock
+from seas_mm.footage.moments import clock
 
 _LISTED = 50
 

@@ -1,8 +1,8 @@
 import argparse
 from pathlib import Path
 
+from seas_mm.checkpoints.checkpoint import Checkpoint
 from seas_mm.errors import InputError
-from seas_mm.weights.checkpoint import Checkpoint
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

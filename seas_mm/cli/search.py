@@ -13,12 +13,12 @@ from seas_mm.cli.arguments import (
     open_index,
     positive_integer,
 )
+from seas_mm.drawing import draw_numbered
 from seas_mm.errors import InputError
+from seas_mm.footage.files import IMAGE_SUFFIXES, VIDEO_SUFFIXES, is_video
 from seas_mm.images import to_picture
-from seas_mm.search.files import IMAGE_SUFFIXES, VIDEO_SUFFIXES, is_video
 from seas_mm.search.query import Query, SeveralPeopleError
 from seas_mm.search.results import SearchResult
-from seas_mm.visualization.drawing import draw_numbered
 
 NEEDS_CHOICE = 3
 _TIME = "seconds or H:MM:SS into a video, or a date such as 2026-05-31T18:30"

@@ -1,7 +1,7 @@
 import argparse
 
 from seas_mm.cli.arguments import add_index, add_model_options, open_index
-from seas_mm.visualization.server import serve
+from seas_mm.web.server import serve
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -1,7 +1,7 @@
 import argparse
 from pathlib import Path
 
-from seas_mm.apis.acceleration import accelerate
+from seas_mm.backends.acceleration import accelerate
 from seas_mm.cli.arguments import PRECISIONS, add_extra_scores
 from seas_mm.cli.runs import add_run_options, run_config
 from seas_mm.compat.distributed import leave_group

@@ -7,13 +7,13 @@ from typing import Any
 
 from mmengine.hooks import Hook
 
+from seas_mm.api import PersonIndex
+from seas_mm.checkpoints.checkpoint import Checkpoint
 from seas_mm.configs import build_runner, load_config
 from seas_mm.demo.dataset import TEST_PEOPLE, WALK_SECONDS, write_dataset, write_video
 from seas_mm.errors import InputError
+from seas_mm.evaluation.pictures import query_row, stack
 from seas_mm.evaluation.scoring import Evaluation, describe
-from seas_mm.search.index import PersonIndex
-from seas_mm.visualization.results import query_row, stack
-from seas_mm.weights.checkpoint import Checkpoint
 
 CONFIG = "seas_tiny_synthetic.py"
 _MARK = "made-by-seas-demo"

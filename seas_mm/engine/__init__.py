@@ -7,6 +7,7 @@ from seas_mm.engine.memory_hook import OIMMemoryHook
 from seas_mm.engine.optim_wrapper import SafeAmpOptimWrapper
 from seas_mm.engine.runner import SEASRunner
 from seas_mm.engine.seed_hook import EpochSeedHook
+from seas_mm.engine.visualization_hook import SearchVisualizationHook
 
 __all__ = [
     "EpochSeedHook",
@@ -15,4 +16,5 @@ __all__ = [
     "SEASRunner",
     "SafeAmpOptimWrapper",
     "SafeCheckpointHook",
+    "SearchVisualizationHook",
 ]

@@ -10,7 +10,7 @@ from mmengine.fileio import LocalBackend
 from mmengine.hooks import CheckpointHook
 from mmengine.runner import Runner
 
-from seas_mm.weights.checkpoint import describe
+from seas_mm.checkpoints.checkpoint import describe
 
 _RESUMED_INFO = ("best_", "keep_ckpt_ids")
 

@@ -12,14 +12,14 @@ from mmengine.registry import RUNNERS
 from mmengine.runner import Runner
 from torch import nn
 
+from seas_mm.checkpoints.checkpoint import MEMORY, check_format, without_memory
+from seas_mm.checkpoints.files import read_tensors, write_tensors
+from seas_mm.checkpoints.fit import check_fit
 from seas_mm.compat.cpu import sound_kernels
 from seas_mm.compat.distributed import start_gloo, wrap_for_cpu
 from seas_mm.compat.torch_features import has_fused_optimizers
 from seas_mm.engine.batch import batch_per_rank
 from seas_mm.errors import InputError
-from seas_mm.weights.checkpoint import MEMORY, check_format, without_memory
-from seas_mm.weights.files import read_tensors, write_tensors
-from seas_mm.weights.fit import check_fit
 
 
 # In MMEngine's own registry, which is where MMDetection's train.py looks.

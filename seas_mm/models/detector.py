@@ -12,10 +12,10 @@ from mmengine.logging import print_log
 from mmengine.structures import InstanceData
 from torch import Tensor, nn
 
+from seas_mm.checkpoints.fit import check_fit
+from seas_mm.checkpoints.pretrained import read_pretrained
 from seas_mm.models.backbones.base import Stage
 from seas_mm.models.layers.precision import full_precision, widen
-from seas_mm.weights.fit import check_fit
-from seas_mm.weights.pretrained import read_pretrained
 
 
 @MODELS.register_module()

@@ -15,14 +15,14 @@ from tqdm import tqdm
 from seas_mm.boxes import area, intersection, iou
 from seas_mm.datasets.structures import UNKNOWN, Split
 from seas_mm.errors import InputError
+from seas_mm.footage.files import digest_of, stamp_of
 from seas_mm.images import read_image
-from seas_mm.search.files import digest_of, stamp_of
-from seas_mm.search.manifest import Calibration
+from seas_mm.index.manifest import Calibration
+from seas_mm.index.store import Store
 from seas_mm.search.query import embed_crop, usual_height
-from seas_mm.search.store import Store
 
 if TYPE_CHECKING:
-    from seas_mm.apis.inferencer import PersonSearchInferencer
+    from seas_mm.inference.inferencer import PersonSearchInferencer
 
 _PICTURES_PER_PERSON = 3
 

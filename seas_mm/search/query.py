@@ -11,14 +11,14 @@ from PIL import Image
 
 from seas_mm.boxes import checked_boxes, sides
 from seas_mm.errors import InputError
+from seas_mm.footage.files import is_video
+from seas_mm.footage.moments import Moment, parse_seconds
+from seas_mm.footage.video import Video
 from seas_mm.images import ImageLike, as_image, name_of, thumbnail
-from seas_mm.search.files import is_video
-from seas_mm.search.moments import Moment, parse_seconds
-from seas_mm.search.store import Store
-from seas_mm.search.video import Video
+from seas_mm.index.store import Store
 
 if TYPE_CHECKING:
-    from seas_mm.apis.inferencer import PersonSearchInferencer
+    from seas_mm.inference.inferencer import PersonSearchInferencer
 
 
 @dataclass

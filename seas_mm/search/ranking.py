@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 
 from seas_mm.errors import InputError
-from seas_mm.search import store as tables
-from seas_mm.search.catalog import Source, select
-from seas_mm.search.manifest import Calibration
-from seas_mm.search.moments import Moment, iso_date, parse_moment
+from seas_mm.footage.moments import Moment, iso_date, parse_moment
+from seas_mm.index import store as tables
+from seas_mm.index.catalog import Source, select
+from seas_mm.index.manifest import Calibration
+from seas_mm.index.store import Store, all_of, among
 from seas_mm.search.results import SearchResult, Sighting
-from seas_mm.search.store import Store, all_of, among
 
 MAX_TOP_K = 10_000
 _HITS_PER_SIGHTING = 12

@@ -8,8 +8,8 @@ from typing import Any
 from PIL import Image
 
 from seas_mm.atomic import replacing
-from seas_mm.search.catalog import Source
-from seas_mm.search.moments import clock
+from seas_mm.footage.moments import clock
+from seas_mm.index.catalog import Source
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
 
@@ -80,7 +80,7 @@ class SearchResult:
 
     def write_html(self, path: str | Path) -> None:
         """Write a report that holds its own pictures and loads nothing."""
-        from seas_mm.visualization.report import report
+        from seas_mm.web.report import report
 
         with replacing(path) as scratch:
             scratch.write_text(report(self), encoding="utf-8", errors="replace")

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from seas_mm import InputError
-from seas_mm.weights.files import read_tensors
+from seas_mm.checkpoints.files import read_tensors
 from tests.builders import TINY
 from tests.datasets.samples import read, summary, write_coco, write_mot
 

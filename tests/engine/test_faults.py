@@ -7,8 +7,8 @@ import pytest
 import torch
 
 from seas_mm import InputError
+from seas_mm.checkpoints.files import read_tensors
 from seas_mm.engine.batch import batch_per_rank
-from seas_mm.weights.files import read_tensors
 from tests.builders import TINY, run, tiny_runner
 
 KILLED_IN_EPOCH_3 = """

@@ -6,7 +6,7 @@ import sys
 import numpy as np
 import torch
 
-from seas_mm.weights.files import read_tensors
+from seas_mm.checkpoints.files import read_tensors
 from tests.builders import ROOT, TINY, environment, free_port, run
 from tests.engine.fixed_steps import fixed_steps
 

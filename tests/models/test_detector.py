@@ -3,9 +3,9 @@ import pytest
 import torch
 from mmengine.dataset import pseudo_collate
 
+from seas_mm.checkpoints.checkpoint import build_model
 from seas_mm.configs import SHIPPED, load_config
 from seas_mm.images import read_image
-from seas_mm.weights.checkpoint import build_model
 from tests.builders import NARROW_CONVNEXT, ROOT, batch, losses_of, tiny_model
 
 LOSSES = {"loss_rpn_cls", "loss_rpn_bbox", "loss_cls", "loss_bbox", "loss_bnr", "loss_boim"}

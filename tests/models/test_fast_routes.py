@@ -11,7 +11,7 @@ from torch.nn import functional
 from torchvision.ops import roi_align
 
 from seas_mm import InputError
-from seas_mm.apis import acceleration
+from seas_mm.backends import acceleration
 from seas_mm.compat.cpu import can_fuse
 from seas_mm.models import MultiGranularityEmbedding, SceneRoIAlign
 from seas_mm.models.backbones import convnext_block

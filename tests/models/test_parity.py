@@ -15,8 +15,8 @@ from mmdet.structures.bbox import bbox2roi
 from torch.nn import functional
 
 from seas_mm import PersonSearchInferencer
+from seas_mm.checkpoints.files import read_tensors
 from seas_mm.cli.main import main
-from seas_mm.weights.files import read_tensors
 from tests.models.parity import recipe
 
 CASES = Path(recipe.__file__).parent

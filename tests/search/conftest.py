@@ -5,9 +5,9 @@ from types import SimpleNamespace
 import pytest
 
 from seas_mm import PersonIndex
+from seas_mm.checkpoints.checkpoint import Checkpoint
 from seas_mm.images import to_picture
-from seas_mm.weights.checkpoint import Checkpoint
-from tests.search.footage import A, B, C, recorded_at, street, walking, write_video
+from tests.footage.videos import A, B, C, recorded_at, street, walking, write_video
 
 
 @pytest.fixture(scope="session")

@@ -6,7 +6,7 @@ import pytest
 from seas_mm import InputError, PersonIndex
 from seas_mm.images import read_image
 from seas_mm.search.calibration import threshold_for
-from tests.search.footage import A, street, write_video
+from tests.footage.videos import A, street, write_video
 
 
 @pytest.mark.parametrize(("rate", "people"), [(0.05, 19), (0.05, 70), (0.2, 30)])

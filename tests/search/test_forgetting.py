@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from seas_mm import InputError, PersonIndex
-from tests.search.footage import A, walking, write_video
+from tests.footage.videos import A, walking, write_video
 
 
 def stored_bytes(index):

@@ -8,12 +8,12 @@ import pytest
 from seas_mm import InputError, PersonIndex
 from seas_mm.images import to_picture
 from tests.builders import run
-from tests.search.footage import A, B, C, street, walking, write_video
+from tests.footage.videos import A, B, C, street, walking, write_video
 
 KILLED_BETWEEN_THE_TABLES = """
 import os, signal, sys
 from seas_mm.cli.main import main
-from seas_mm.search import writing
+from seas_mm.index import writing
 from lancedb.table import LanceTable
 writing.COMMIT_SECONDS, merge, calls = 0, LanceTable.merge_insert, iter(range(99))
 def merge_or_die(*args):

@@ -9,8 +9,8 @@ from PIL import Image
 
 from seas_mm import PersonIndex, Query
 from seas_mm.images import to_picture
-from seas_mm.search import store
-from tests.search.footage import A, B, C, street, walking, write_video
+from seas_mm.index import store
+from tests.footage.videos import A, B, C, street, walking, write_video
 
 
 @pytest.fixture

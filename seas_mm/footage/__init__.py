@@ -1,0 +1,1 @@
+"""Files of footage: their frames, cameras and clock times. Knows no model."""

@@ -1,0 +1,74 @@
+"""Choose the frames of a video that the model has to see."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from seas_mm.errors import InputError
+from seas_mm.footage.video import Video
+
+MAX_SKIP = 30.0  # seconds; bounds both a slow drift and the work that a kill loses
+_ROUNDING = 1e-6
+_SKETCH_SIDE = 640
+_PATCH = 5  # of the sketch's pixels: about the head and shoulders of the smallest person
+_MIN_CHANGE = 10  # of 255, in a patch's mean
+
+
+@dataclass
+class Frame:
+    """A picture to index. It stands for the ``skipped`` unchanged samples up to ``until``.
+
+    ``following`` is the time of the next such frame, if there is one.
+    """
+
+    pixels: np.ndarray
+    time: float | None = None
+    until: float | None = None
+    skipped: int = 0
+    following: float | None = None
+
+
+def sample(video: Video, fps: float, start: float, skip_unchanged: bool) -> Iterator[Frame]:
+    """Yield the first frame of each 1 / fps seconds, but for those with no local change.
+
+    Starting at any frame's ``following`` gives the same frames as reading on.
+    """
+    held, held_at, reference, slot = None, 0.0, None, -1
+    try:
+        for time, decoded in video.frames(start):
+            if (number := math.floor(time * fps + _ROUNDING)) <= slot:
+                continue
+            slot, pixels = number, video.pixels(decoded)
+            sketch = _sketch(pixels) if skip_unchanged else None
+            if held and time - held_at < MAX_SKIP and _alike(sketch, reference):
+                held.until, held.skipped = time, held.skipped + 1
+                continue
+            if held:
+                held.following = time
+                yield held
+            held, held_at, reference = Frame(pixels, time, time), time, sketch
+    except (InputError, OSError):
+        yield from filter(None, [held])
+        raise
+    yield from filter(None, [held])
+
+
+def next_sample(time: float, fps: float) -> float:
+    """Return when the sampling interval after that of ``time`` begins."""
+    return (math.floor(time * fps + _ROUNDING) + 1 - _ROUNDING) / fps
+
+
+def _sketch(pixels: np.ndarray) -> np.ndarray:
+    # A whole factor is much the fastest for OpenCV.
+    zoom = 1 / max(1, min(round(max(pixels.shape) / _SKETCH_SIDE), *pixels.shape[:2]))
+    small = cv2.resize(pixels, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA)
+    return cv2.blur(small, (_PATCH, _PATCH))
+
+
+def _alike(a: np.ndarray | None, b: np.ndarray | None) -> bool:
+    if a is None or b is None or a.shape != b.shape:
+        return False
+    return cv2.norm(a, b, cv2.NORM_INF) < _MIN_CHANGE

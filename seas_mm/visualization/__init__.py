@@ -1,1 +1,0 @@
-"""Drawings, plots, the report and the page."""
