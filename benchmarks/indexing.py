@@ -11,11 +11,12 @@ from benchmarks.measure import in_new_process, machine, peak_gb, timed
 from seas_mm.api import PersonIndex
 from seas_mm.footage.sampling import sample
 from seas_mm.footage.video import Video
+from seas_mm.inference.inferencer import PersonSearchInferencer
 
 
 def rates(checkpoint: Path, video: Path, folder: Path) -> str:
     frames = [frame.pixels for frame in sample(Video(video), 1, 0, False)]
-    model = PersonIndex(folder / "unused", checkpoint).model
+    model = PersonSearchInferencer(checkpoint)
     model(frames[:5])
     pairs = []
     for turn in range(5):

@@ -22,6 +22,7 @@ from seas_mm.configs import load_config
 from seas_mm.engine import SafeAmpOptimWrapper
 from seas_mm.images import read_image
 from seas_mm.inference.inferencer import PersonSearchInferencer
+from seas_mm.inference.one_step import OneStepEmbedder
 
 PEER, UNTUNED = "authors", "untuned"
 _THEIR_STRANGER = 5555
@@ -46,9 +47,7 @@ class Inference:
         self.device, self.peer = setting.device, None
         self.frames = [read_image(path) for path in sorted(setting.data.glob("*.jpg"))]
         precision = "fp32" if side in (PEER, UNTUNED) else side
-        self.ours = PersonSearchInferencer(
-            setting.checkpoint, self.device, precision, setting.scale
-        )
+        self.ours = OneStepEmbedder(setting.checkpoint, self.device, precision, setting.scale)
         self.batch_size = self.ours.batch_size
         if side == UNTUNED:
             untune(self.ours.model)
@@ -61,7 +60,9 @@ class Inference:
     def work(self, turn: int) -> Callable[[], float]:
         frames = [self.frames[(turn + n) % len(self.frames)] for n in range(self.batch_size)]
         if (peer := self.peer) is None:
-            return lambda: sum(len(sample.pred_instances) for sample in self.ours(frames))
+            return lambda: sum(
+                len(sample.pred_instances) for sample in PersonSearchInferencer(self.ours)(frames)
+            )
 
         @torch.no_grad()
         def theirs() -> float:

@@ -15,8 +15,9 @@ from seas_mm.datasets.structures import Split
 from seas_mm.evaluation.predictions import Predictions
 from seas_mm.evaluation.scoring import evaluate
 from seas_mm.images import read_image
+from seas_mm.inference.inferencer import PersonSearchInferencer
 from seas_mm.search import calibration
-from seas_mm.search.query import embed_crop, usual_height
+from seas_mm.search.query import usual_height
 
 
 def top1_by_search(index: PersonIndex, split: Split) -> int:
@@ -41,8 +42,10 @@ def compare_crops(index: PersonIndex, split: Split, predictions: Predictions) ->
         crops.append((crop, np.array([0, 0, *crop.shape[1::-1]])))
     for name, vectors in {
         "whole scene": predictions.query_embeddings,
-        "crop, as seas search takes it": [embed_crop(*crop, index.model, height) for crop in crops],
-        "crop, taken for a scene": [index.model.embed(*crop)[0] for crop in crops],
+        "crop, as seas search takes it": [index.model.embed_crop(*crop, height) for crop in crops],
+        "crop, taken for a scene": [
+            PersonSearchInferencer(index.model).embed(*crop)[0] for crop in crops
+        ],
     }.items():
         figures = (
             evaluate(replace(predictions, query_embeddings=np.array(vectors)), split).figures["all"]

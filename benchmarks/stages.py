@@ -12,6 +12,7 @@ from torch.utils.flop_counter import FlopCounterMode
 
 from seas_mm.compat.cpu import can_fuse
 from seas_mm.inference.inferencer import PersonSearchInferencer
+from seas_mm.inference.one_step import OneStepEmbedder
 from seas_mm.models.layers.int8 import has_int8
 
 
@@ -57,9 +58,9 @@ def matrix_rate(device: torch.device, dtype: torch.dtype) -> float:
     return x.numel() * len(weight) / min(seconds) / 1e9
 
 
-def stage_table(inferencer: PersonSearchInferencer, images: list[Any]) -> str:
+def stage_table(embedder: OneStepEmbedder, images: list[Any]) -> str:
     """Return each stage's mean GMAC and seconds an image."""
-    model = inferencer.model
+    model = embedder.model
     stages = {
         "backbone": (model, "extract_feat"),
         "RPN": (model, "propose"),
@@ -78,10 +79,10 @@ def stage_table(inferencer: PersonSearchInferencer, images: list[Any]) -> str:
 
     for name, (owner, method) in stages.items():
         setattr(owner, method, partial(watched, name, getattr(owner, method)))
-    inferencer(images)
+    PersonSearchInferencer(embedder)(images)
     for owner, method in stages.values():
         delattr(owner, method)
-    rate = matrix_rate(inferencer.device, model.inference_dtype)
+    rate = matrix_rate(embedder.device, model.inference_dtype)
     unit = f"GMAC/s in {str(model.inference_dtype).removeprefix('torch.')}"
     return "\n".join(
         f"    {name:<15}{work[name]:5.0f} GMAC {seconds[name]:7.3f} s"

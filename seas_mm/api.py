@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import asdict, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -20,12 +20,10 @@ from seas_mm.index.indexing import add_footage
 from seas_mm.index.manifest import FORMAT_VERSION, MODEL, Calibration, Manifest
 from seas_mm.index.reading import IndexReport
 from seas_mm.index.store import Store
+from seas_mm.inference.embedder import Embedder, load_embedder
 from seas_mm.search import calibration, ranking
 from seas_mm.search.query import Query, embed_query, usual_height
 from seas_mm.search.results import SearchResult, Sighting
-
-if TYPE_CHECKING:
-    from seas_mm.inference.inferencer import PersonSearchInferencer
 
 Paths = str | Path | Iterable[str | Path]
 
@@ -53,14 +51,12 @@ class PersonIndex:
             Manifest.read(self.folder.path)
 
     @cached_property
-    def model(self) -> "PersonSearchInferencer":
+    def model(self) -> Embedder:
         """The index's model, loaded at first use."""
-        from seas_mm.inference.inferencer import PersonSearchInferencer
-
         manifest = Manifest.read(self.folder.path) if self.folder.exists() else None
         checkpoint = self._checkpoint or self.folder.path / MODEL
         scale = self._scale or (manifest.scale if manifest else None)
-        model = PersonSearchInferencer(checkpoint, self._device, self._precision, scale)
+        model = load_embedder(checkpoint, self._device, self._precision, scale)
         if manifest:
             self._check_model(model, manifest)
         return model
@@ -78,9 +74,7 @@ class PersonIndex:
         model = self.model
         if not self.folder.exists():
             scale = list(model.scale) if model.scale else None
-            self.folder.create(
-                Manifest(model.identity, model.embed_dims, scale), model.checkpoint.publish
-            )
+            self.folder.create(Manifest(model.identity, model.embed_dims, scale), model.save)
         self._check_model(model, Manifest.read(self.folder.path))
         options = fps, stream_fps, skip_unchanged, include_forgotten, progress
         return add_footage(self.folder, model, _listed(paths), *options)
@@ -206,10 +200,10 @@ class PersonIndex:
                 f"{self.folder.path}: the index holds nobody; add footage with seas index"
             )
 
-    def _check_model(self, model: "PersonSearchInferencer", manifest: Manifest) -> None:
+    def _check_model(self, model: Embedder, manifest: Manifest) -> None:
         if model.identity != manifest.model:
             raise InputError(
-                f"{model.checkpoint.path}: not the model or scale that built {self.folder.path}, "
+                f"{model.name}: not the model or scale that built {self.folder.path}, "
                 "so their vectors cannot be compared; use the index's own, or start a new index"
             )
 

@@ -1,10 +1,8 @@
-"""Find footage on disk, and tell files apart by their content."""
+"""Find footage on disk."""
 
-import hashlib
 import os
 from collections.abc import Callable, Iterable
 from datetime import datetime
-from functools import lru_cache
 from pathlib import Path
 
 from PIL import ExifTags
@@ -63,23 +61,6 @@ def find_footage(
                 else:
                     complain(f"{file}: not a regular file, or a link to none")
     return list(found), others
-
-
-def stamp_of(path: Path) -> tuple[int, str]:
-    """Return the size, and a text that changes whenever the content may have."""
-    status = path.stat()
-    return status.st_size, f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
-
-
-@lru_cache(maxsize=1024)
-def digest_of(path: Path, size: int, stamp: str) -> str:
-    """Hash the first ``size`` bytes. The ``stamp`` only keys the cache."""
-    digest = hashlib.sha256()
-    with path.open("rb") as file:
-        while size > 0 and (block := file.read(min(size, 1 << 20))):
-            digest.update(block)
-            size -= len(block)
-    return digest.hexdigest()[:32]
 
 
 def photo_date(path: Path) -> float | None:

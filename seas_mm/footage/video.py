@@ -27,7 +27,7 @@ class Video:
 
     def __init__(self, path: str | Path, stream_fps: float | None = None) -> None:
         self.path = Path(path)
-        with self._opened() as (container, stream):
+        with open_video(self.path) as (container, stream):
             check_size(stream.width, stream.height, path)
             self._aspect = float(stream.sample_aspect_ratio or 1)
             bare = container.format.flags & av.format.Flags.no_timestamps.value
@@ -41,7 +41,7 @@ class Video:
     def frames(self, start: float = 0.0) -> Iterator[tuple[float, av.VideoFrame]]:
         """Yield every readable frame from ``start`` on; then raise if any part was unreadable."""
         damaged, time, count = 0, 0.0, 0
-        with self._opened() as (container, stream):
+        with open_video(self.path) as (container, stream):
             stream.thread_type = "AUTO"
             clock = _Clock(container, stream)
             packets = container.demux(stream) if self.stream_fps else clock.packets(start)
@@ -84,19 +84,21 @@ class Video:
             return self.pixels(before[1])
         raise InputError(f"{self.path}: ends before {time:g} s")
 
-    @contextmanager
-    def _opened(self) -> Iterator[tuple[Any, Any]]:
-        try:
-            name = str(self.path.absolute())
-            with av.open(name, container_options=_OPTIONS, metadata_errors="replace") as container:
-                stream: Any = container.streams.best("video")
-                if stream is None or stream.codec_context is None:
-                    raise InputError(f"{self.path}: holds no video in a known codec")
-                yield container, stream
-        except OSError:
-            raise  # the drive's fault and not the file's, so a later run tries again
-        except av.FFmpegError as error:
-            raise InputError(f"{self.path}: not a readable video ({error.strerror})") from error
+
+@contextmanager
+def open_video(path: Path) -> Iterator[tuple[Any, Any]]:
+    """Yield the container and its picture stream. A fault inside the block names the file."""
+    try:
+        name = str(path.absolute())
+        with av.open(name, container_options=_OPTIONS, metadata_errors="replace") as container:
+            stream: Any = container.streams.best("video")
+            if stream is None or stream.codec_context is None:
+                raise InputError(f"{path}: holds no video in a known codec")
+            yield container, stream
+    except OSError:
+        raise  # the drive's fault and not the file's, so a later run tries again
+    except av.FFmpegError as error:
+        raise InputError(f"{path}: not a readable video ({error.strerror})") from error
 
 
 class _Clock:

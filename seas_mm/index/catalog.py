@@ -8,7 +8,8 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from seas_mm.errors import InputError
-from seas_mm.footage.files import digest_of, is_video, stamp_of
+from seas_mm.footage.files import is_video
+from seas_mm.footage.fingerprints import digest_of, stamp_of
 from seas_mm.footage.sampling import next_sample
 
 

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 from itertools import accumulate
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from tqdm import tqdm
 
@@ -15,17 +15,15 @@ from seas_mm.index.catalog import Catalog
 from seas_mm.index.folder import IndexFolder
 from seas_mm.index.reading import IndexReport, Reader, Step
 from seas_mm.index.writing import Writer
+from seas_mm.inference.embedder import Embedder
 from seas_mm.ingest.prefetch import prefetch
-
-if TYPE_CHECKING:
-    from seas_mm.inference.inferencer import PersonSearchInferencer
 
 MAX_FPS = 1000
 
 
 def add_footage(
     folder: IndexFolder,
-    model: "PersonSearchInferencer",
+    model: Embedder,
     paths: Iterable[str | Path],
     fps: float,
     stream_fps: float | None,
@@ -61,7 +59,7 @@ def add_footage(
 
             batches = _prepared_batches(steps(), model, complain)
             # On a CPU the model has every core, and a decoding thread costs more than it saves.
-            for batch in batches if model.device.type == "cpu" else prefetch(batches, depth=2):
+            for batch in batches if model.on_cpu else prefetch(batches, depth=2):
                 _store_batch(batch, model, writer, report)
         writer.commit()
         writer.upkeep()
@@ -69,14 +67,14 @@ def add_footage(
 
 
 def _prepared_batches(
-    steps: Iterator[Step], model: "PersonSearchInferencer", complain: Callable[[str], None]
+    steps: Iterator[Step], model: Embedder, complain: Callable[[str], None]
 ) -> Iterator[list[tuple[Step, Any]]]:
     batch = []
     for step in steps:
         try:
-            batch.append((step, step.frame and model.prepare(step.frame.pixels)))
+            batch.append((step, step.frame and model.prepare(step.frame.pixels, step.source.path)))
         except InputError as error:
-            complain(f"{step.source.path}: {error}")
+            complain(str(error))
         if len(batch) == model.batch_size:
             yield batch
             batch = []
@@ -85,19 +83,19 @@ def _prepared_batches(
 
 def _store_batch(
     batch: list[tuple[Step, Any]],
-    model: "PersonSearchInferencer",
+    model: Embedder,
     writer: Writer,
     report: IndexReport,
 ) -> None:
     inputs = [prepared for _, prepared in batch if prepared]
-    results = iter(model.run(inputs) if inputs else ())
+    results = iter(model.detect(inputs) if inputs else ())
     for step, _ in batch:
         if step.restarts:
             writer.restart(step.source)
         if step.frame:
-            found = next(results).pred_instances
+            found = next(results)
             writer.add(step.source, step.frame, found)
             report.frames += 1
             report.skipped_frames += step.frame.skipped
-            report.detections += len(found)
+            report.detections += len(found.boxes)
         writer.advance(step.source)

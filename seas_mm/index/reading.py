@@ -6,7 +6,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from seas_mm.errors import InputError
-from seas_mm.footage.files import is_video, photo_date, stamp_of
+from seas_mm.footage.files import is_video, photo_date
+from seas_mm.footage.fingerprints import stamp_of
 from seas_mm.footage.sampling import Frame, next_sample, sample
 from seas_mm.footage.video import Video
 from seas_mm.images import read_image

@@ -37,7 +37,7 @@ class Writer:
 
     def add(self, source: Source, frame: Frame, found: Any) -> None:
         """Hold a frame's ``pred_instances``; ``advance`` must follow."""
-        boxes, vectors = found.bboxes.numpy(), found.embeddings.numpy()
+        boxes, vectors = found.boxes, found.vectors
         tracks = self._tracks(source, frame, boxes, vectors)
         recorded = None if source.recorded is None else source.recorded + (frame.time or 0)
         shared = {

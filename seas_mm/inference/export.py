@@ -15,9 +15,10 @@ from seas_mm.atomic import replacing
 from seas_mm.compat.installation import require_extra
 from seas_mm.compat.torch_features import TRACING_EXPORTER
 from seas_mm.errors import InputError
-from seas_mm.images import ImageLike, as_image
+from seas_mm.images import ImageLike, as_image, name_of
 from seas_mm.inference.graphs import DetectGraph, EmbedGraph
-from seas_mm.inference.inferencer import MAX_SCALE, PersonSearchInferencer
+from seas_mm.inference.inferencer import PersonSearchInferencer
+from seas_mm.inference.one_step import MAX_SCALE, OneStepEmbedder
 
 _TOLERANCE = 2e-3
 
@@ -47,7 +48,7 @@ def export_onnx(
     if Path(out).is_file():
         raise InputError(f"{out}: is a file; name a folder for detect.onnx and embed.onnx")
     width, height = _input_size(checkpoint, size, image)
-    reference = PersonSearchInferencer(checkpoint, "cpu", "fp32", (width, height))
+    reference = OneStepEmbedder(checkpoint, "cpu", "fp32", (width, height))
     noise = np.random.default_rng(0).integers(0, 256, (12, 16, 3), np.uint8)
     sample = cv2.resize(noise if image is None else as_image(image), (width, height))
     inputs = {"image": torch.from_numpy(sample), "boxes": torch.tensor([[0.0, 0, 20, 30]] * 2)}
@@ -63,7 +64,7 @@ def export_onnx(
             EmbedGraph(build(), (width, height)), inputs, ["image", "boxes"], ["embeddings"]
         ),
     }
-    error = _compare(graphs, reference, sample)
+    error = _compare(graphs, PersonSearchInferencer(reference), sample)
     if not error <= _TOLERANCE:
         raise InputError(f"{checkpoint}: not exported, as ONNX's results differ by {error:.2g}")
     files = [Path(out, f"{name}.onnx") for name in graphs]
@@ -77,10 +78,10 @@ def _input_size(
     checkpoint: str | Path, size: Sequence[int] | None, image: ImageLike | None
 ) -> Sequence[int]:
     if size is None:
-        model = PersonSearchInferencer(checkpoint, "cpu", "fp32")
-        size = (
-            model.scale if image is None else model.prepare(image)["data_samples"].img_shape[::-1]
-        )
+        model = OneStepEmbedder(checkpoint, "cpu", "fp32")
+        size = model.scale
+        if image is not None:
+            size = model.prepare(as_image(image), name_of(image))["data_samples"].img_shape[::-1]
     if size is None or len(size) != 2 or not 32 <= min(size) <= max(size) <= MAX_SCALE:
         raise InputError(f"the size is {size}; give a width and a height from 32 to {MAX_SCALE}")
     return size

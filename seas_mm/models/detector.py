@@ -74,6 +74,10 @@ class SEAS(BaseDetector):
             if isinstance(module, Stage):
                 module.with_cp = with_cp
 
+    @property
+    def embed_dims(self) -> int:
+        return self.reid_head.embed_dims
+
     def init_weights(self) -> None:
         super().init_weights()
         if self.pretrained:

@@ -7,7 +7,6 @@ Where their labelled frames are indexed, their own detections are left out, maki
 import math
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 from tqdm import tqdm
@@ -15,14 +14,12 @@ from tqdm import tqdm
 from seas_mm.boxes import area, intersection, iou
 from seas_mm.datasets.structures import UNKNOWN, Split
 from seas_mm.errors import InputError
-from seas_mm.footage.files import digest_of, stamp_of
+from seas_mm.footage.fingerprints import digest_of, stamp_of
 from seas_mm.images import read_image
 from seas_mm.index.manifest import Calibration
 from seas_mm.index.store import Store
-from seas_mm.search.query import embed_crop, usual_height
-
-if TYPE_CHECKING:
-    from seas_mm.inference.inferencer import PersonSearchInferencer
+from seas_mm.inference.embedder import Embedder
+from seas_mm.search.query import usual_height
 
 _PICTURES_PER_PERSON = 3
 
@@ -54,7 +51,7 @@ def threshold_for(best: np.ndarray, people: np.ndarray, rate: float) -> float:
 
 
 def calibrate(
-    store: Store, model: "PersonSearchInferencer", split: Split, rate: float, progress: bool
+    store: Store, model: Embedder, split: Split, rate: float, progress: bool
 ) -> Calibration:
     """Calibrate on the labelled people of ``split``, whom the model must not have trained on."""
     check_support(rate, len(split.people))
@@ -74,7 +71,7 @@ def calibrate(
 
 
 def _probes(
-    split: Split, model: "PersonSearchInferencer", height: float, progress: bool
+    split: Split, model: Embedder, height: float, progress: bool
 ) -> tuple[np.ndarray, np.ndarray, Sequence[np.ndarray]]:
     """Return identities, boxes, and vectors both within their scenes and as crops."""
     places = defaultdict(list)
@@ -92,10 +89,12 @@ def _probes(
     in_scene, as_crop = [], []
     for index, _, box in tqdm(chosen, unit="query", disable=not progress):
         pixels = read_image(split.scenes[index].path)
-        in_scene.append(model.embed(pixels, box)[0])
+        in_scene.append(
+            model.embed_boxes(model.prepare(pixels, str(split.scenes[index].path)), box[None])[0]
+        )
         x1, y1, x2, y2 = (box.clip(0) + np.array([0, 0, 0.999, 0.999])).astype(int)
         crop = pixels[y1:y2, x1:x2]
-        as_crop.append(embed_crop(crop, np.array([0, 0, *crop.shape[1::-1]]), model, height))
+        as_crop.append(model.embed_crop(crop, np.array([0, 0, *crop.shape[1::-1]]), height))
     _, people, boxes = zip(*chosen, strict=True)
     return np.array(people), np.array(boxes), (np.array(in_scene), np.array(as_crop))
 

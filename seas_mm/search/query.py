@@ -3,22 +3,18 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-import cv2
 import numpy as np
 from PIL import Image
 
-from seas_mm.boxes import checked_boxes, sides
+from seas_mm.boxes import checked_boxes
 from seas_mm.errors import InputError
 from seas_mm.footage.files import is_video
 from seas_mm.footage.moments import Moment, parse_seconds
 from seas_mm.footage.video import Video
 from seas_mm.images import ImageLike, as_image, name_of, thumbnail
 from seas_mm.index.store import Store
-
-if TYPE_CHECKING:
-    from seas_mm.inference.inferencer import PersonSearchInferencer
+from seas_mm.inference.embedder import Embedder
 
 
 @dataclass
@@ -75,15 +71,15 @@ def looks_like_crop(pixels: np.ndarray) -> bool:
     return (height >= 1.3 * width and width <= 320) or height >= 2.3 * width
 
 
-def people_in(pixels: np.ndarray, model: "PersonSearchInferencer") -> tuple[np.ndarray, np.ndarray]:
+def people_in(pixels: np.ndarray, name: str, model: Embedder) -> tuple[np.ndarray, np.ndarray]:
     """Return boxes and vectors, from left to right."""
-    found = model(pixels)[0].pred_instances
-    order = (found.bboxes[:, 0] + found.bboxes[:, 2]).argsort()
-    return found.bboxes[order].numpy(), found.embeddings[order].numpy()
+    (found,) = model.detect([model.prepare(pixels, name)])
+    order = (found.boxes[:, 0] + found.boxes[:, 2]).argsort()
+    return found.boxes[order], found.vectors[order]
 
 
-def embed_query(query: Query, model: "PersonSearchInferencer", person_height: float) -> Embedded:
-    """Embed the one person that ``query`` means. See ``embed_crop`` for ``person_height``."""
+def embed_query(query: Query, model: Embedder, person_height: float) -> Embedded:
+    """Embed the one person that ``query`` means. ``person_height`` is for crops."""
     name, pixels = name_of(query.image), query.pixels()
     height, width = pixels.shape[:2]
     if query.box is not None and query.person is not None:
@@ -96,12 +92,12 @@ def embed_query(query: Query, model: "PersonSearchInferencer", person_height: fl
             raise InputError(f"{name}: give one box for each picture")
         box = boxes[0]
         vector = (
-            embed_crop(pixels, box, model, person_height)
+            model.embed_crop(pixels, box, person_height)
             if is_crop
-            else model.embed(pixels, box)[0]
+            else model.embed_boxes(model.prepare(pixels, name), boxes)[0]
         )
         return Embedded(vector, thumbnail(pixels, box), is_crop)
-    boxes, vectors = people_in(pixels, model)
+    boxes, vectors = people_in(pixels, name, model)
     if not len(boxes):
         raise InputError(
             f"{name}: nobody detected; give --box X1,Y1,X2,Y2, or --crop for a cut-out"
@@ -112,27 +108,6 @@ def embed_query(query: Query, model: "PersonSearchInferencer", person_height: fl
     if not 1 <= number <= len(boxes):
         raise InputError(f"{name}: has no person {number}, only 1 to {len(boxes)}")
     return Embedded(vectors[number - 1], thumbnail(pixels, boxes[number - 1]), False)
-
-
-def embed_crop(
-    pixels: np.ndarray, box: np.ndarray, model: "PersonSearchInferencer", person_height: float
-) -> np.ndarray:
-    """Embed a cut-out within a made-up scene, ``person_height`` of the model's pixels high.
-
-    Blown up to a whole scene, it would be unlike anything that the model has seen.
-    """
-    width, height = model.scale or (1024, 576)
-    zoom = min(person_height / sides(box)[1], width / pixels.shape[1], height / pixels.shape[0])
-    size = np.maximum(np.multiply(pixels.shape[1::-1], zoom).astype(int), 1)
-    method = cv2.INTER_AREA if zoom < 0.5 else cv2.INTER_LINEAR
-    person = cv2.resize(pixels, size.tolist(), interpolation=method)
-    left, top = (((width, height) - size) // 2).tolist()
-    right, bottom = (width - left - int(size[0]), height - top - int(size[1]))
-    rim = np.concatenate([person[0], person[-1], person[:, 0], person[:, -1]])
-    ground = np.median(rim, axis=0).tolist()
-    scene = cv2.copyMakeBorder(person, top, bottom, left, right, cv2.BORDER_CONSTANT, value=ground)
-    placed = box * np.tile(size / pixels.shape[1::-1], 2) + (left, top, left, top)
-    return model.embed(scene, placed)[0]
 
 
 def usual_height(store: Store, scale: Sequence[int] | None) -> float:

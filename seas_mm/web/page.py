@@ -69,7 +69,7 @@ class Page:
             if looks_like_crop(pixels):
                 visit.boxes = np.array([[0.0, 0.0, *pixels.shape[1::-1]]])
             else:
-                visit.boxes = people_in(pixels, self._index.model)[0]
+                visit.boxes = people_in(pixels, path, self._index.model)[0]
         except InputError as error:
             visit.pixels = None
             return self._say(str(error).replace(path, Path(path).name)) | {self._people: None}

@@ -56,7 +56,7 @@ def partners(ours, theirs):
 @torch.no_grad()
 def test_each_stage(case):
     inferencer, image, expected = case
-    model, prepared = inferencer.model, inferencer.prepare(image)
+    model, prepared = inferencer.embedder.model, inferencer.embedder.prepare(image, "")
     batch = model.data_preprocessor({key: [value] for key, value in prepared.items()})
     scene_map = model.extract_feat(batch["inputs"])
     assert_close(scene_map[:, ::32], expected["scene_map_every_32nd_channel"])
@@ -83,8 +83,8 @@ def test_whole_model(case):
 
 def test_training_step(case):
     inferencer, _, expected = case
-    model = inferencer.checkpoint.build()
-    model.load_state_dict(read_tensors(inferencer.checkpoint.path)["state_dict"])
+    model = inferencer.embedder.checkpoint.build()
+    model.load_state_dict(read_tensors(inferencer.embedder.checkpoint.path)["state_dict"])
     head = model.reid_head.double().train()
     for module in head.modules():
         if isinstance(module, DropPath):
