@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
@@ -34,6 +34,16 @@ def opened(path: str | Path) -> Iterator[Image.Image]:
     except (OSError, ValueError, SyntaxError, EOFError) as error:
         cause = getattr(error, "strerror", None) or error
         raise InputError(f"{path}: cannot be read ({cause})") from error
+
+
+def exif_tags(picture: Image.Image) -> dict[int, object]:
+    """Return as much of the main and the camera's EXIF directory as can be read."""
+    tags: dict[int, object] = {}
+    with suppress(Exception):
+        exif = picture.getexif()
+        tags.update(exif)
+        tags.update(exif.get_ifd(ExifTags.IFD.Exif))
+    return tags
 
 
 def check_size(width: int, height: int, source: object) -> None:

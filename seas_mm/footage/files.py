@@ -1,13 +1,13 @@
 """Find footage on disk."""
 
 import os
-from collections.abc import Callable, Iterable
-from datetime import datetime
+from collections import deque
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from PIL import ExifTags
-
 from seas_mm.errors import InputError
+from seas_mm.footage.exclusions import Exclusions, is_system
 from seas_mm.images import opened
 
 IMAGE_SUFFIXES = {
@@ -19,6 +19,24 @@ VIDEO_SUFFIXES = {
     *(".mpg", ".mpeg", ".vob", ".ts", ".mts", ".m2ts", ".mxf", ".dav", ".y4m"),
     *(".h264", ".264", ".h265", ".265", ".hevc", ".mjpg", ".mjpeg"),
 }
+_FOOTAGE_SUFFIXES = tuple(IMAGE_SUFFIXES | VIDEO_SUFFIXES)
+_INDEX_MARK = "seas-index.lock"
+
+
+@dataclass
+class Found:
+    """The footage under some paths, and what was left out.
+
+    Attributes:
+        others: how many files are not footage, by their extension.
+        system: the previews, bins and snapshots of NAS and desktop systems.
+        excluded: how many files and folders matched a pattern. A folder counts once.
+    """
+
+    files: list[Path] = field(default_factory=list)
+    others: int = 0
+    system: list[Path] = field(default_factory=list)
+    excluded: int = 0
 
 
 def is_video(path: Path) -> bool:
@@ -33,43 +51,87 @@ def is_video(path: Path) -> bool:
 
 
 def find_footage(
-    paths: Iterable[str | Path], complain: Callable[[str], None]
-) -> tuple[list[Path], int]:
-    """Return the footage at or under ``paths``, and how many other files lie there."""
-    found: dict[Path, None] = {}
-    others = 0
-    for path in (Path(path).expanduser().resolve() for path in paths):
-        if path.is_file():
-            found[path] = None
+    paths: Iterable[str | Path], complain: Callable[[str], None], exclude: Sequence[str] = ()
+) -> Found:
+    """Return the footage at or under ``paths``.
+
+    ``exclude`` applies below the folder that all paths share. So it thins out what a shell made
+    of ``cameras/*``, but never matches a lone path or the folders above it.
+    """
+    named = dict.fromkeys(Path(os.path.realpath(Path(path).expanduser())) for path in paths)
+    walk = _Walk(complain, Exclusions(exclude))
+    shared = len(os.path.commonprefix([path.parts for path in named]))
+    for path in named:
+        below = [path, *path.parents][: len(path.parts) - shared] if exclude else []
+        if any(walk.excludes(str(part), part != path or path.is_dir()) for part in below):
             continue
-        visited = set()
-        walk = os.walk(
-            path, onerror=lambda e: complain(f"{e.filename}: {e.strerror}"), followlinks=True
-        )
-        for folder, children, names in walk:
-            visited.add(Path(folder).resolve())
-            children[:] = sorted(
-                child
-                for child in children
-                if child[0] != "." and Path(folder, child).resolve() not in visited
-            )
-            for file in (Path(folder, name) for name in sorted(names) if name[0] != "."):
-                if file.suffix.lower() not in IMAGE_SUFFIXES | VIDEO_SUFFIXES:
-                    others += 1
-                elif file.is_file():
-                    found[file] = None
-                else:
-                    complain(f"{file}: not a regular file, or a link to none")
-    return list(found), others
+        if os.path.isfile(path):  # noqa: PTH113, as Path raises where it may not look
+            walk.files[path] = None
+        else:
+            walk.descend(path)
+    system = [path for path in walk.system if path not in named]
+    return Found(list(walk.files), walk.others, system, len(walk.excluded))
 
 
-def photo_date(path: Path) -> float | None:
-    """Return when a picture was taken, by its EXIF data; without a zone there, in local time."""
-    with opened(path) as picture:
-        tags = picture.getexif().get_ifd(ExifTags.IFD.Exif) if "exif" in picture.info else {}
-    moment = str(tags.get(ExifTags.Base.DateTimeOriginal, "")).strip("\0 ")
-    zone = str(tags.get(ExifTags.Base.OffsetTimeOriginal, "")).strip("\0 :")
-    try:
-        return datetime.fromisoformat(moment.replace(":", "-", 2) + zone).timestamp()
-    except (ValueError, OverflowError, OSError):
-        return None
+class _Walk:
+    """Lists each folder once, and asks the drive nothing about a plain file."""
+
+    def __init__(self, complain: Callable[[str], None], exclusions: Exclusions) -> None:
+        self._complain, self._exclusions = complain, exclusions
+        self._visited: set[str] = set()
+        self.files: dict[Path, None] = {}
+        self.system: list[Path] = []
+        self.excluded: set[str] = set()
+        self.others = 0
+
+    def excludes(self, path: str, is_folder: bool) -> bool:
+        if matched := self._exclusions.match(path, is_folder):
+            self.excluded.add(path)
+        return matched
+
+    def descend(self, root: Path) -> None:
+        waiting = deque([root])
+        while waiting:
+            folders = self._list(waiting.popleft())
+            # Links wait until last, so that a folder is found under its own name.
+            waiting.extend(Path(entry) for entry in folders if entry.is_symlink())
+            waiting.extendleft(Path(entry) for entry in folders[::-1] if not entry.is_symlink())
+
+    def _list(self, folder: Path) -> list[os.DirEntry[str]]:
+        """Take a folder's files, and return the folders in it."""
+        if (real := os.path.realpath(folder)) in self._visited:
+            return []
+        self._visited.add(real)
+        try:
+            with os.scandir(folder) as listing:
+                entries = sorted(listing, key=lambda entry: entry.name)
+        except OSError as error:
+            self._complain(f"{folder}: {error.strerror}")
+            return []
+        if any(entry.name == _INDEX_MARK for entry in entries):
+            return []
+        folders = []
+        for entry in entries:
+            try:
+                if self._take(folder, entry):
+                    folders.append(entry)
+            except OSError as error:
+                self._complain(f"{entry.path}: {error.strerror}")
+        return folders
+
+    def _take(self, folder: Path, entry: os.DirEntry[str]) -> bool:
+        """Sort one entry, and return whether it is a folder to go into."""
+        name, is_folder = entry.name, entry.is_dir()
+        if not is_folder and not name.lower().endswith(_FOOTAGE_SUFFIXES):
+            self.others += name[0] != "."
+        elif is_system(name):
+            self.system.append(folder / name)
+        elif name[0] == "." or self.excludes(entry.path, is_folder):
+            return False
+        elif is_folder:
+            return True
+        elif entry.is_file():
+            self.files[folder / name] = None
+        else:
+            self._complain(f"{entry.path}: not a regular file, or a link to none")
+        return False

@@ -1,8 +1,8 @@
 """Read a video's frames upright, with square pixels and their true times."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import datetime, timezone
 from pathlib import Path
 from typing import Any
 
@@ -10,12 +10,14 @@ import av
 import numpy as np
 
 from seas_mm.errors import InputError
+from seas_mm.footage.dates import Dates, parse_header_date
 from seas_mm.images import check_size
 
 # A playlist under a video's name must not make FFmpeg open a connection.
 _OPTIONS = {"protocol_whitelist": "file"}
 _SLACK = 0.5  # seconds by which a sound file's header may overstate its length
 _MAX_HELD_PACKETS = 2000
+_MAX_ASPECT = 8
 
 
 class Video:
@@ -25,18 +27,28 @@ class Video:
         stream_fps: the frame rate of a bare stream, which holds no timestamps.
     """
 
-    def __init__(self, path: str | Path, stream_fps: float | None = None) -> None:
+    def __init__(
+        self, path: str | Path, stream_fps: float | None = None, aspect: float | None = None
+    ) -> None:
         self.path = Path(path)
         with open_video(self.path) as (container, stream):
             check_size(stream.width, stream.height, path)
-            self._aspect = float(stream.sample_aspect_ratio or 1)
+            self._aspect = (
+                aspect * stream.height / stream.width
+                if aspect
+                else float(stream.sample_aspect_ratio or 1)
+            )
             bare = container.format.flags & av.format.Flags.no_timestamps.value
             bare = bare or container.format.name.endswith("_pipe")
             if bare and not stream_fps:
                 raise InputError(f"{path}: has no timestamps; state its rate with --stream-fps")
             self.stream_fps = stream_fps if bare else None
             self.duration = None if bare else _stated_duration(container, stream)
-            self.recorded = _creation_time(container.metadata | stream.metadata)
+            tags = container.metadata | stream.metadata
+            self.dates = Dates(
+                parse_header_date(tags.get("com.apple.quicktime.creationdate")),
+                parse_header_date(tags.get("creation_time")),
+            )
 
     def frames(self, start: float = 0.0) -> Iterator[tuple[float, av.VideoFrame]]:
         """Yield every readable frame from ``start`` on; then raise if any part was unreadable."""
@@ -62,7 +74,7 @@ class Video:
             raise InputError(f"{self.path}: ends early, at {time:.1f} of {self.duration:.1f} s")
         if damaged:
             raise InputError(f"{self.path}: {damaged} frames are damaged")
-        if not count:
+        if not count and not start:
             raise InputError(f"{self.path}: holds no frames")
 
     def pixels(self, frame: av.VideoFrame) -> np.ndarray:
@@ -170,11 +182,16 @@ def _stated_duration(container: Any, stream: Any) -> float | None:
     return container.duration / av.time_base if container.duration else None
 
 
-def _creation_time(metadata: dict[str, str]) -> float | None:
+def parse_aspect(value: str | float) -> float:
+    """Read a picture's width over its height: 16:9, 16/9, 16x9 or 1.78."""
     try:
-        moment = datetime.fromisoformat(metadata.get("creation_time", "").replace("Z", "+00:00"))
-    except ValueError:
-        return None
-    # Cameras with an unset clock write 1904 or 1970.
-    known = moment.year > 1970
-    return moment.replace(tzinfo=moment.tzinfo or timezone.utc).timestamp() if known else None
+        width, *height = map(float, re.split("[:/x]", str(value).lower(), maxsplit=1))
+        aspect = width / height[0] if height else width
+    except (ValueError, ZeroDivisionError):
+        width = aspect = 0
+    if width <= 0 or not 1 / _MAX_ASPECT <= aspect <= _MAX_ASPECT:
+        raise InputError(
+            f"{value!r} is no shape of a picture: give width:height, such as 16:9, "
+            f"between 1:{_MAX_ASPECT} and {_MAX_ASPECT}:1"
+        )
+    return aspect
