@@ -1,38 +1,63 @@
 """Read pictures as people save them: upright, 8-bit, BGR."""
 
+import os
+import re
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-from PIL import ExifTags, Image, ImageOps
+import pi_heif
+from PIL import ExifTags, Image
+from PIL.TiffImagePlugin import TiffImageFile
 
 from seas_mm.errors import InputError
 
 ImageLike = str | Path | np.ndarray
 MAX_PIXELS = 150_000_000
+_TURNS = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
 _QUARTER_TURNS = (5, 6, 7, 8)
+_TURNED_BY_DECODER = ("TIFF", "HEIF")
+# The orientation's entry in an EXIF directory, in either byte order.
+_ORIENTATION_ENTRY = re.compile(rb"\x12\x01\x03\0\x01\0\0\0(.)\0|\x01\x12\0\x03\0\0\0\x01\0(.)")
+_FIRST_DIRECTORY = 512  # bytes of EXIF data
+_PNG_TAGS = re.compile(rb"eXIf|Raw profile type exif|XML:com\.adobe\.xmp")
+_PNG_TAIL = 2**17  # bytes; EXIF data is at most half of that
+
+pi_heif.register_heif_opener()
 
 
 @contextmanager
 def opened(path: str | Path) -> Iterator[Image.Image]:
     """Open a picture without decoding it. Any fault inside the block names the file."""
     try:
-        with warnings.catch_warnings():
+        # Given a path, Pillow maps a plain TIFF into memory, and garbles it if it is turned.
+        with Path(path).open("rb") as file, warnings.catch_warnings():
             warnings.simplefilter("ignore", Image.DecompressionBombWarning)
-            picture = Image.open(path)
-        with picture:
-            check_size(*picture.size, path)
-            yield picture
+            warnings.filterwarnings("ignore", category=UserWarning, module=r"PIL\.")
+            with Image.open(file) as picture:
+                check_size(*picture.size, path)
+                yield picture
     except InputError:
         raise
     except Image.DecompressionBombError as error:
         raise InputError(f"{path}: over the limit of {MAX_PIXELS:,} pixels") from error
     except Image.UnidentifiedImageError as error:
         raise InputError(f"{path}: not a picture in a known format") from error
-    except (OSError, ValueError, SyntaxError, EOFError) as error:
-        cause = getattr(error, "strerror", None) or error
+    except MemoryError as error:
+        raise InputError(f"{path}: too large for this machine's memory") from error
+    except Exception as error:  # decoders raise every kind on a damaged file
+        cause = getattr(error, "strerror", None) or " ".join(str(error).split()) or repr(error)
         raise InputError(f"{path}: cannot be read ({cause})") from error
 
 
@@ -40,10 +65,31 @@ def exif_tags(picture: Image.Image) -> dict[int, object]:
     """Return as much of the main and the camera's EXIF directory as can be read."""
     tags: dict[int, object] = {}
     with suppress(Exception):
-        exif = picture.getexif()
-        tags.update(exif)
+        # Pillow decodes a whole PNG to look for tags after it, which it hardly ever has.
+        plain_png = picture.format == "PNG" and not _ends_in_tags(picture)
+        exif = Image.Image.getexif(picture) if plain_png else picture.getexif()
+        for tag in list(exif):
+            with suppress(Exception):
+                tags[tag] = exif[tag]
         tags.update(exif.get_ifd(ExifTags.IFD.Exif))
     return tags
+
+
+def _ends_in_tags(png: Any) -> bool:
+    png.fp.seek(max(png.fp.seek(0, os.SEEK_END) - _PNG_TAIL, 0))
+    return bool(_PNG_TAGS.search(png.fp.read()))
+
+
+def _orientation(picture: Image.Image) -> int:
+    """Return the EXIF orientation, whichever type it was written as."""
+    value = exif_tags(picture).get(ExifTags.Base.Orientation)
+    if value is None and isinstance(data := picture.info.get("exif"), bytes):
+        # Pillow gives up on a directory at its first broken entry.
+        entry = _ORIENTATION_ENTRY.search(data[:_FIRST_DIRECTORY])
+        value = entry and (entry[1] or entry[2])
+    if isinstance(value, bytes | tuple):
+        value = next(filter(None, value), None)
+    return next((turn for turn in _TURNS if value in (turn, str(turn))), 1)
 
 
 def check_size(width: int, height: int, source: object) -> None:
@@ -55,7 +101,9 @@ def check_size(width: int, height: int, source: object) -> None:
 def read_image(path: str | Path) -> np.ndarray:
     """Return (H, W, 3) BGR uint8, turned as its EXIF says. Transparency shows white."""
     with opened(path) as file:
-        picture = ImageOps.exif_transpose(file)
+        turn = None if file.format in _TURNED_BY_DECODER else _TURNS.get(_orientation(file))
+        file.load()
+        picture = file if turn is None else file.transpose(turn)
         if picture.mode.startswith("I"):  # 16-bit grey, which convert() would clip
             picture = Image.fromarray((np.asarray(picture).clip(0, 65535) >> 8).astype(np.uint8))
         elif picture.has_transparency_data:
@@ -99,10 +147,12 @@ def thumbnail(image: np.ndarray, box: np.ndarray, size: tuple[int, int] = (96, 1
 def upright_size(path: str | Path) -> tuple[int, int]:
     """Return (width, height) from the header."""
     with opened(path) as picture:
-        # A PNG would be decoded whole to look for EXIF data that it hardly ever has.
-        tags = picture.getexif() if "exif" in picture.info or picture.format != "PNG" else {}
-        turned = tags.get(ExifTags.Base.Orientation) in _QUARTER_TURNS
-        return (picture.height, picture.width) if turned else picture.size
+        width, height = picture.size
+        if isinstance(picture, TiffImageFile):  # only some versions of Pillow have turned its size
+            names = ExifTags.Base
+            width, height = picture.tag_v2[names.ImageWidth], picture.tag_v2[names.ImageLength]
+        turned = picture.format != "HEIF" and _orientation(picture) in _QUARTER_TURNS
+        return (height, width) if turned else (width, height)
 
 
 def check_decodes(path: str | Path) -> None:

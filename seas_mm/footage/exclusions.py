@@ -14,7 +14,7 @@ _SYSTEM_NAMES = (
     # QNAP
     r"@Recycle|@Recently-Snapshot|@Transcode|\.?@__\w+|\.@upload_cache|Network Recycle Bin ?\d*",
     # other NAS systems, Samba and programs that keep folders in step
-    r"\.recycle(?:\.bin)?|\.?Recycle[ _]?Bin|trashbox|\.wdmc|\.webaxs|@thumbnails?|\.st(?:versions)",
+    r"\.recycle(?:\.bin)?|\.?Recycle[ _]?Bin|trashbox|\.wdmc|\.webaxs|@thumbnails?|\.stversions",
     r"files_trashbin|files_versions|\.dropbox\.cache",
     # snapshots of ZFS, NetApp, btrfs, Ceph and Windows
     r"\.zfs|[.~@]snapshots?|\.snap|\.ckpt|timeshift(?:-btrfs)?|@GMT-[\d.-]+",

@@ -4,6 +4,7 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import takewhile
 from pathlib import Path
 
 from seas_mm.errors import InputError
@@ -60,7 +61,8 @@ def find_footage(
     """
     named = dict.fromkeys(Path(os.path.realpath(Path(path).expanduser())) for path in paths)
     walk = _Walk(complain, Exclusions(exclude))
-    shared = len(os.path.commonprefix([path.parts for path in named]))
+    levels = zip(*(path.parts for path in named), strict=False)
+    shared = len(list(takewhile(lambda names: len(set(names)) == 1, levels)))
     for path in named:
         below = [path, *path.parents][: len(path.parts) - shared] if exclude else []
         if any(walk.excludes(str(part), part != path or path.is_dir()) for part in below):

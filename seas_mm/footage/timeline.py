@@ -1,0 +1,130 @@
+"""Turn a file's timestamps, which start anywhere and may jump or be missing, into seconds."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import av
+
+from seas_mm.footage.container import kind_of
+
+Shown = tuple[float, av.VideoFrame]
+MAX_GAP = 3600  # seconds; a shorter gap in a stream is a pause, a longer one a change of clock
+_MAX_WALL_CLOCK_GAP = 24 * 3600  # a DAV file's timestamps are the time of day
+_MAX_DISORDER = 1  # second
+_USUAL_RATE = 25
+
+
+@dataclass
+class Progress:
+    """What the packets so far mean for the next, in the stream's ticks.
+
+    Attributes:
+        offset: what makes up for the clock's jumps.
+        latest: the last decoding time, and ``step`` how far it was from the one before.
+        unstamped: the length of the packets without a timestamp since then.
+        picture_end: when the picture ends.
+        reached: when any stream ends, in seconds.
+    """
+
+    offset: int = 0
+    latest: int | None = None
+    latest_key: int | None = None
+    step: int = 0
+    unstamped: int = 0
+    picture_end: int | None = None
+    reached: float = 0.0
+
+
+class Timeline:
+    """The times of one picture stream, counted from its first frame."""
+
+    def __init__(self, container: Any, stream: Any) -> None:
+        self.progress = Progress()
+        self._stream, self._kind = stream, kind_of(container)
+        self._origin = stream.start_time or 0
+        self._is_stream = container.format.flags & av.format.Flags.ts_discont.value
+        self._decoding_times_only = self._kind in ("avi", "asf")
+
+    def seconds(self, ticks: int) -> float:
+        return float((ticks - self._origin) * self._stream.time_base)
+
+    def ticks(self, seconds: float) -> int:
+        return self._origin + round(seconds / self._stream.time_base)
+
+    def follow(self, packet: av.Packet) -> None:
+        """Take the next packet of the picture, and mend its timestamp."""
+        state, length = self.progress, packet.duration or 0
+        stamp = packet.pts if packet.pts is not None else packet.dts
+        if stamp is None:
+            state.unstamped += length
+            end = None if state.picture_end is None else state.picture_end + length
+        else:
+            order = stamp if packet.dts is None or not self._is_stream else packet.dts
+            if state.latest is not None:
+                expected = state.latest + state.unstamped
+                if self._jumps(packet, order + state.offset, state.latest):
+                    last = expected if self._is_stream else (state.picture_end or 0) - state.step
+                    state.offset = last + state.step - order
+                state.step = max(order + state.offset - expected, 0)
+                if not self._is_stream:  # in the order of display, steps go back and forth
+                    state.step = length or state.step
+            state.latest, state.unstamped = order + state.offset, 0
+            state.latest_key = state.latest if packet.is_keyframe else state.latest_key
+            reordered = self._stream.codec_context.reorder_depth and not self._decoding_times_only
+            if packet.pts is not None or not reordered:
+                packet.pts = stamp + state.offset
+            end = stamp + state.offset + (length or state.step)
+        if end is not None:
+            state.picture_end = end if state.picture_end is None else max(state.picture_end, end)
+            state.reached = max(state.reached, float((end + state.step) * self._stream.time_base))
+
+    def follow_other(self, packet: av.Packet) -> None:
+        """Take a packet of sound or text, which may outlast the picture."""
+        if (stamp := packet.pts if packet.pts is not None else packet.dts) is not None:
+            end = (stamp + (packet.duration or 0)) * packet.time_base
+            self.progress.reached = max(self.progress.reached, float(end))
+
+    def shown(self, frames: Iterable[av.VideoFrame], first: float) -> Iterator[Shown]:
+        """Give each decoded frame its time. ``first`` is that of the first, if it has none."""
+        return _without_spikes(self._timed(frames, first))
+
+    def _timed(self, frames: Iterable[av.VideoFrame], following: float) -> Iterator[Shown]:
+        stream = self._stream
+        step = 1 / (stream.base_rate or stream.guessed_rate or _USUAL_RATE)
+        for frame in frames:
+            depth = stream.codec_context.reorder_depth if self._decoding_times_only else 0
+            # B-frames put decoding times a few frames ahead.
+            stamp = frame.dts if depth else frame.pts
+            time = following if stamp is None else (stamp - self._origin) * stream.time_base
+            if depth and stamp is not None:
+                time = max(time - depth * step, 0)
+            following = time + ((0 if depth else frame.duration * stream.time_base) or step)
+            yield float(time), frame
+
+    def _jumps(self, packet: av.Packet, order: int, latest: int) -> bool:
+        tick = self._stream.time_base
+        gap = float((order - latest) * tick)
+        if self._is_stream:
+            limit = _MAX_WALL_CLOCK_GAP if self._kind == "dhav" else MAX_GAP
+            # A time-lapse has long gaps throughout.
+            return gap < -_MAX_DISORDER or (gap >= limit and 0 < self.progress.step * tick < 60)
+        # B-frames step back too, but a key frame never comes before the last one.
+        last_key = self.progress.latest_key
+        back = packet.is_keyframe and last_key is not None and order <= last_key
+        return back and gap < -_MAX_DISORDER and self._kind in ("matroska", "flv")
+
+
+def _without_spikes(frames: Iterator[Shown]) -> Iterator[Shown]:
+    """Put a frame with a damaged timestamp between its neighbours, or it would hide later ones."""
+    before, held = None, next(frames, None)
+    if held is None:
+        return
+    for after in frames:
+        time = held[0]
+        in_order = before is not None and before < after[0]
+        if before is not None and in_order and max(time - after[0], before - time) > _MAX_DISORDER:
+            time = (before + after[0]) / 2
+        yield time, held[1]
+        before, held = time, after
+    yield held
