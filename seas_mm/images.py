@@ -1,18 +1,19 @@
 """Read pictures as people save them: upright, 8-bit, BGR."""
 
+import io
 import os
 import re
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
-import pi_heif
 from PIL import ExifTags, Image
 from PIL.TiffImagePlugin import TiffImageFile
 
+from seas_mm import heif
 from seas_mm.errors import InputError
 
 ImageLike = str | Path | np.ndarray
@@ -30,11 +31,12 @@ _QUARTER_TURNS = (5, 6, 7, 8)
 _TURNED_BY_DECODER = ("TIFF", "HEIF")
 # The orientation's entry in an EXIF directory, in either byte order.
 _ORIENTATION_ENTRY = re.compile(rb"\x12\x01\x03\0\x01\0\0\0(.)\0|\x01\x12\0\x03\0\0\0\x01\0(.)")
+_EXIF_MARK = b"Exif\0\0"
 _FIRST_DIRECTORY = 512  # bytes of EXIF data
 _PNG_TAGS = re.compile(rb"eXIf|Raw profile type exif|XML:com\.adobe\.xmp")
-_PNG_TAIL = 2**17  # bytes; EXIF data is at most half of that
+_MAX_EXIF = 2**16  # bytes
 
-pi_heif.register_heif_opener()
+heif.register()
 
 
 @contextmanager
@@ -45,7 +47,7 @@ def opened(path: str | Path) -> Iterator[Image.Image]:
         with Path(path).open("rb") as file, warnings.catch_warnings():
             warnings.simplefilter("ignore", Image.DecompressionBombWarning)
             warnings.filterwarnings("ignore", category=UserWarning, module=r"PIL\.")
-            with Image.open(file) as picture:
+            with _open(file) as picture:
                 check_size(*picture.size, path)
                 yield picture
     except InputError:
@@ -59,6 +61,20 @@ def opened(path: str | Path) -> Iterator[Image.Image]:
     except Exception as error:  # decoders raise every kind on a damaged file
         cause = getattr(error, "strerror", None) or " ".join(str(error).split()) or repr(error)
         raise InputError(f"{path}: cannot be read ({cause})") from error
+
+
+def _open(file: BinaryIO) -> Image.Image:
+    try:
+        return Image.open(file)
+    except Image.UnidentifiedImageError:
+        file.seek(0)
+        if not (head := file.read(_MAX_EXIF)).startswith(b"\xff\xd8") or _EXIF_MARK not in head:
+            raise
+    # Pillow disowns a JPEG whose EXIF resolution is mistyped, so it gets to see that data later.
+    data = head + file.read()
+    picture = Image.open(io.BytesIO(data.replace(_EXIF_MARK, _EXIF_MARK.lower(), 1)))
+    picture.info["exif"] = data[data.index(_EXIF_MARK) :][:_MAX_EXIF]
+    return picture
 
 
 def exif_tags(picture: Image.Image) -> dict[int, object]:
@@ -76,7 +92,7 @@ def exif_tags(picture: Image.Image) -> dict[int, object]:
 
 
 def _ends_in_tags(png: Any) -> bool:
-    png.fp.seek(max(png.fp.seek(0, os.SEEK_END) - _PNG_TAIL, 0))
+    png.fp.seek(max(png.fp.seek(0, os.SEEK_END) - 2 * _MAX_EXIF, 0))
     return bool(_PNG_TAGS.search(png.fp.read()))
 
 
