@@ -7,13 +7,15 @@ from functools import lru_cache
 from pathlib import Path
 
 from seas_mm.footage.notations import (
+    ADDRESS,
+    CAMERA_WORD,
     EPOCH,
     HOUR,
     MONTH_NAME,
     SIXTY,
-    SPACED_TIME,
     YEAR,
     find_dates,
+    find_time,
     time_after,
 )
 
@@ -24,11 +26,8 @@ def _any_of(*patterns: str) -> re.Pattern[str]:
 
 _CUT = "\0"  # stands where a date or time was; no path can hold it
 _GAPS = " -_.,@#+~"
-_TOKEN = re.compile(
-    r"(?P<address>\d{1,3}(?:\.\d{1,3}){3}(?!\d)|(?:192[-_]168|10[-_]\d{1,3})(?:[-_]\d{1,3}){2}(?!\d)"
-    r"|(?:[\dA-Fa-f]{2}[-:]){5}[\dA-Fa-f]{2})|(?P<word>[^\W_]+)|\0"
-)
-_CAMERA_WORD = _any_of(r".*cam(?:era)?|kamera|c[aá]mara|caméra|ch|chn|chan|channel|[ck]anal|ipc")
+_TOKEN = re.compile(rf"{ADDRESS.pattern}|(?P<word>[^\W_]+)|\0")
+_CAMERA_WORD = _any_of(f".*{CAMERA_WORD}")
 _FILE_WORD = _any_of(
     r"img|image|vid|video|mvi|mov|movie|dsc[fn]?|dji|pxl|gopr|grmn|imag|pict?|picture|photo|hiv",
     r"clip|rec|record|recording|file|frame|snap|snapshot|capture|out|output|part|seg|segment",
@@ -37,8 +36,9 @@ _FILE_WORD = _any_of(
 _DEVICE_NAMES = [
     (re.compile(pattern), kept)
     for pattern, kept in (
+        (rf"^{SIXTY}[-_.]{SIXTY}$", ""),  # Frigate: minute and second
         (r"^(?:G[HXLPS]\d{6}|G\d{7})", ""),  # GoPro: chapter and counter
-        (r"^Rec([MS])\w\w_(?:DST)?\d{8}_\d{6}_\d{6}_.*", ""),  # Reolink: end, flags and size
+        (r"^Rec[MS]\w\w_(?:DST)?\d{8}_\d{6}_\d{6}_.*", ""),  # Reolink: end, flags and size
         (r"(?:\[[A-Z]\])?\[\d+@\w+\]\[\d+\]", ""),  # Dahua: what set off the recording
         (r"(?<=\d)_main(?=_\d)", ""),  # Dahua: the main stream
         (r"(^|\d[-_])\d{2,}-(?=\d{14}(?:-\d+|-snapshot)?$)", r"\1"),  # motion: event number
@@ -73,14 +73,15 @@ _STORAGE_FOLDER = _any_of(
     r"\d{3}(?:apple|gopro|canon|media|andro|msdcf|nikon|_pana|_fuji|olymp)",
 )
 _CARD_FOLDER = _any_of(r"\d{3}\w{5}|camera|movie|photo|ro|parking|normal|event")
-_ZONEMINDER_FILE = _any_of(r"\d+-(?:video|capture|analyse)(?:\.\w+)?")
+_ZONEMINDER_FILE = _any_of(r"\d+-(?:video|capture|analyse)(?:\.\w+)?|snapshot|alarm|objdetect")
 
 
 def camera_of(path: Path) -> str:
     """Return what is left of an absolute path without its dates, times and counters."""
     folders, stem = path.parts[:-1], path.stem
-    if folders[-1].isdigit() and _ZONEMINDER_FILE.fullmatch(stem):
-        folders, stem = folders[:-1], ""  # a folder for each event
+    if "events" in folders[:-2] and _ZONEMINDER_FILE.fullmatch(stem):
+        # Below events/MONITOR there is a folder for each event.
+        folders, stem = folders[: len(folders) + 1 - folders[::-1].index("events")], ""
     parts, name = _folders_left(folders), _name_left(stem)
     if name and (not parts or _letters(name) != _letters(parts[-1])):
         parts = (*parts, name)
@@ -110,7 +111,7 @@ def _endings(camera: str) -> list[str]:
 @lru_cache(maxsize=4096)
 def _folders_left(folders: tuple[str, ...]) -> tuple[str, ...]:
     drive = folders[0].replace("\\", "/").strip("/")
-    left, dated, on_card = [drive] if drive else [], False, False
+    left, dated, named, on_card = [drive] if drive else [], False, False, False
     for folder in _cut_times("/".join(folders[1:])).split("/"):
         if _STORAGE_FOLDER.fullmatch(folder) or (on_card and _CARD_FOLDER.fullmatch(folder)):
             on_card = on_card or folder.upper() == "DCIM"
@@ -120,7 +121,8 @@ def _folders_left(folders: tuple[str, ...]) -> tuple[str, ...]:
             dated = True
         else:
             name = _tidy(folder) if _CUT in folder else folder
-            dated = _CUT in folder
+            # The hour may also come after the camera: 2026-03-01/gate/14.
+            dated, named = _CUT in folder or (dated and not named), bool(name)
             left += [name] if name else []
     return tuple(left)
 
@@ -168,12 +170,13 @@ def _cut_times(text: str) -> str:
     for day in reversed(find_dates(text)):
         clock = time_after(day)
         text = text[: day.start()] + _CUT + text[(clock or day).end() :]
-    text = SPACED_TIME.sub(_cut_unless_address, text)
+    while clock := find_time(text):
+        text = text[: clock.start()] + _CUT + text[clock.end() :]
     return _AFTER_TIME.sub(_CUT, _OTHER_TIMES.sub(_cut_unless_address, text))
 
 
 def _cut_unless_address(match: re.Match[str]) -> str:
-    addresses = (token for token in _TOKEN.finditer(match.string) if token["address"])
+    addresses = ADDRESS.finditer(match.string)
     inside = any(token.start() <= match.start() < token.end() for token in addresses)
     return match[0] if inside else _CUT
 

@@ -64,6 +64,9 @@ def open_video(path: Path) -> Iterator[tuple[Any, Any]]:
 @contextmanager
 def open_with_reader(path: Path) -> Iterator[tuple[Any, Any, Reader]]:
     with path.open("rb", buffering=0) as file:
+        if not file.read(1):
+            raise InputError(f"{path}: not a readable video (it is empty)")
+        file.seek(0)
         reader: Any = Reader(file)
         try:
             with av.open(

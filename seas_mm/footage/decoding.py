@@ -8,6 +8,7 @@ from pathlib import Path
 
 import av
 
+from seas_mm.footage.container import kind_of
 from seas_mm.footage.packets import Packets, open_packets
 from seas_mm.footage.timeline import Shown
 
@@ -19,7 +20,7 @@ class _StartedTooLateError(Exception):
     pass
 
 
-class _DamageError(Exception):
+class _NeedsOneThreadError(Exception):
     pass
 
 
@@ -49,7 +50,7 @@ class Decoding:
             with closing(self._from(self._start, threads=True)) as frames:
                 for last, frame in frames:
                     yield last, frame
-        except _DamageError:
+        except _NeedsOneThreadError:
             # Threads report damage late, and lose the sound frames that they hold at the time.
             with closing(self._from(last if last > 0 else self._start, threads=False)) as frames:
                 yield from (shown for shown in frames if shown[0] > last)
@@ -91,8 +92,12 @@ class Decoding:
         self, packets: Packets, source: Iterator[av.Packet], threads: bool
     ) -> Iterator[av.VideoFrame]:
         begun = False  # a recorder may cut its stream into files between key frames
+        kind = kind_of(packets.container)
         for packet, following in pairwise(chain(source, [None, None])):
             unfinished = following is None and self._open_ended
+            reordered = unfinished and packets.stream.codec_context.reorder_depth
+            if threads and reordered and kind in ("mpegts", "mpeg"):
+                raise _NeedsOneThreadError  # the last frame may be torn, and threads then do not tell
             if packet and packet.is_corrupt and following is None:
                 self.damaged += not unfinished
                 continue
@@ -101,11 +106,13 @@ class Decoding:
                 frames = packets.stream.decode(packet)
             except av.FFmpegError:
                 if threads and begun:
-                    raise _DamageError from None
+                    raise _NeedsOneThreadError from None
                 stamp = packet.pts if packet and not self._stream_fps else None
                 wanted = stamp is None or packets.timeline.seconds(stamp) >= self._start
                 self.damaged += begun and wanted and not unfinished
                 continue
             if threads and any(frame.is_corrupt for frame in frames):
-                raise _DamageError
+                raise _NeedsOneThreadError
+            if reordered and kind == "avi":  # their times depend on frames yet to be written
+                frames = [frame for frame in frames if frame.dts is not None]
             yield from (frame for frame in frames if not (unfinished and frame.is_corrupt))

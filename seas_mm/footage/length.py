@@ -49,7 +49,7 @@ def length_of(path: Path, container: Any, stream: Any) -> Length:
     if kind == "mov" and own > 0:
         entries = stream.index_entries
         last = float(entries[len(entries) - 1].timestamp * stream.time_base) if entries else origin
-        if entries and origin + own - last > MAX_GAP and len(entries) > 1:
+        if len(entries) > 1 and origin + own - last > MAX_GAP:
             own = (last - origin) * len(entries) / (len(entries) - 1)  # the clock jumped at the end
         fragmented = stream.frames < len(entries)  # the header counts only its own frames
         return Length(own, None if fragmented else min(origin + own, whole or math.inf))

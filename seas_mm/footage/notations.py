@@ -15,7 +15,7 @@ HOUR, SIXTY = r"(?:[01]\d|2[0-3])", r"[0-5]\d"
 # A run of digits goes on after a date only with a time, which may end in milliseconds.
 _ENDS = rf"(?=(?:{HOUR}(?:{SIXTY}(?:{SIXTY}\d{{0,6}})?)?)?(?!\d))"
 
-# "/" may part the fields, since folders may. Year first wins: see find_dates.
+# "/" may part the fields, since folders may. Of two that overlap, the earlier kind wins.
 _DATES = [
     re.compile(rf"(?<!\d){pattern}", re.IGNORECASE)
     for pattern in (
@@ -63,17 +63,24 @@ _BEFORE_TIME = re.compile(r"[-_., ]*(?:at |um |à |t(?=\d))?[-_ (\[]*", re.IGNOR
 # Seconds since 1970, from 2008 to 2033: phones count files from 1,000,000,000 on.
 EPOCH = re.compile(r"(?<![\da-f])(1[2-9]\d{8})(?:\.?(\d{3}|\d{6}))?(?![\da-f])", re.IGNORECASE)
 
+ADDRESS = re.compile(
+    r"(?<![\d.])(?:\d{1,3}(?:\.\d{1,3}){3}|192[-_]168(?:[-_]\d{1,3}){2})(?!\d)"
+    r"|(?:[\dA-Fa-f]{2}:){5}[\dA-Fa-f]{2}"
+)
+CAMERA_WORD = r"(?:cam(?:era)?|kamera|c[aá]mara|caméra|\b(?:ch|chn|chan|ipc)|channel|[ck]anal)"
+_BEFORE_CAMERA_NUMBER = re.compile(rf"(?:{CAMERA_WORD}[-_. ]|[a-z])$", re.IGNORECASE)
+
 
 def find_dates(text: str) -> list[re.Match[str]]:
     """Return what is written like a date in ``text``, from left to right."""
     if not _HAS_YEAR.search(text):
         return []
     found: list[re.Match[str]] = []
-    for pattern in _DATES:
-        for match in pattern.finditer(text):
-            free = all(match.end() <= old.start() or old.end() <= match.start() for old in found)
-            if free and _readings(match):
-                found.append(match)
+    matches = [match for pattern in _DATES for match in pattern.finditer(text) if _readings(match)]
+    # 25-03-2026-10-05-06 holds 2026-10-05 too, but no time follows that.
+    for match in sorted(matches, key=lambda match: time_after(match) is None):
+        if all(match.end() <= old.start() or old.end() <= match.start() for old in found):
+            found.append(match)
     return sorted(found, key=lambda match: match.start())
 
 
@@ -89,6 +96,15 @@ def time_after(day: re.Match[str]) -> re.Match[str] | None:
     place = gap.end() if gap else day.end()
     matches = (kind.match(day.string, place) for kind in (SPACED_TIME, PACKED_TIME, SHORT_TIME))
     return next(filter(None, matches), None)
+
+
+def find_time(text: str) -> re.Match[str] | None:
+    """Return the first time with gaps in it, wherever it stands."""
+    text = ADDRESS.sub(lambda address: "#" * len(address[0]), text)
+    match = SPACED_TIME.search(text)
+    if match and _BEFORE_CAMERA_NUMBER.search(text, 0, match.start()):  # as in cam-01-14-00-06
+        return SPACED_TIME.match(text, match.start("minute")) or match
+    return match
 
 
 def time_of(match: re.Match[str]) -> time:

@@ -1,6 +1,7 @@
 """Read a video's packets from any moment on, with the times that reading through gives them."""
 
 import zlib
+from bisect import bisect_left
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -19,7 +20,10 @@ _MAX_HELD_PACKETS = 2000
 _MAX_ERRORS_IN_A_ROW = 1000
 _LANDMARK_SPACING = 5  # seconds
 _MAX_PACKETS_TO_LANDMARK = 500
-_BLOCK_OVERHEAD = 64  # bytes that Matroska may put round a packet
+_MIN_HOLE = 512  # bytes between two packets; more than Matroska's own
+_MAX_TRAILER = 2**16  # bytes after the last packet
+_AVI_CHUNK_HEADER = 8  # bytes
+_UNINDEXED = ("mpegts", "mpeg", "flv")
 
 
 class _Landmark(NamedTuple):
@@ -44,22 +48,31 @@ class Packets:
         self.container, self.stream, self._reader = container, stream, reader
         self.timeline = Timeline(container, stream)
         self.skipped, self.damaged, self.torn = False, 0, False
-        self._kind = kind_of(container)
+        self._kind, self._lost = kind_of(container), 0
         self._landmarks = _landmarks_of(path.absolute(), stream.start_time)
         self._source = self._demux()
 
     def __iter__(self) -> Iterator[av.Packet]:
-        accounted = None  # the byte up to which packets explain the file
+        size, accounted, hole = self.container.size, None, 0
         for packet in self._source:
+            if packet.pos is not None:
+                hole = max(hole, packet.pos - (accounted or packet.pos))
+                # Laced packets of sound share one position.
+                accounted = max(packet.pos, accounted or 0) + packet.size
             if packet.stream.index != self.stream.index:
                 self.timeline.follow_other(packet)
-            else:
-                self._note_landmark(packet)
-                self.damaged += self._follows_hole(packet, accounted)
-                self.timeline.follow(packet)
-                yield packet
-            if packet.pos is not None:
-                accounted = packet.pos + packet.size + _BLOCK_OVERHEAD
+                continue
+            self._note_landmark(packet)
+            if self._kind == "avi":
+                self._renumber(packet, after_hole=hole > _AVI_CHUNK_HEADER + 1)
+            elif self._kind == "matroska" and hole > _MIN_HOLE:
+                self.damaged += self.timeline.is_late(packet)  # FFmpeg skipped a cluster in silence
+            self.timeline.follow(packet)
+            hole = 0
+            yield packet
+        # FFmpeg takes a damaged fragment of an MP4 for the last one.
+        if self._kind == "mov" and self.stream.frames < len(self.stream.index_entries):
+            self.damaged += size - (accounted or size) > max(_MAX_TRAILER, size / 100)
 
     def from_key_frame(self, start: float) -> Iterator[av.Packet]:
         """Yield from the last key frame that is not after ``start``."""
@@ -81,7 +94,7 @@ class Packets:
                 self._seek(self.timeline.ticks(start))
             elif self._kind in ("matroska", "asf"):
                 return self._jump_by_index(start)
-            elif self._kind in ("mpegts", "mpeg", "flv"):
+            elif self._kind in _UNINDEXED:
                 return self._jump_to_landmark(start)
         except (av.FFmpegError, OSError) as error:
             if not is_files_fault(error):
@@ -122,7 +135,7 @@ class Packets:
         if not packet.is_keyframe or packet.pos is None or packet.pts is None:
             return
         progress = self.timeline.progress
-        if self._kind not in ("mpegts", "mpeg", "flv") or progress.picture_end is None:
+        if self._kind not in _UNINDEXED or progress.picture_end is None:
             return
         # The clock may jump at this very packet; then the time is that of the picture's end.
         time = self.timeline.seconds(max(packet.pts + progress.offset, progress.picture_end))
@@ -133,13 +146,19 @@ class Packets:
                 _Landmark(time, packet.pos, _signature(packet), replace(progress))
             )
 
-    def _follows_hole(self, packet: av.Packet, accounted: int | None) -> bool:
-        """Matroska skips a damaged cluster without an error: both bytes and time are missing."""
-        end = self.timeline.progress.picture_end
-        if self._kind != "matroska" or not packet.is_keyframe or end is None or accounted is None:
-            return False
-        late = packet.pts is not None and packet.pts + self.timeline.progress.offset > end + 2
-        return late and (packet.pos or 0) > accounted + _BLOCK_OVERHEAD
+    def _renumber(self, packet: av.Packet, after_hole: bool) -> None:
+        """FFmpeg times an AVI by counting its frames, and so runs early after losing some."""
+        if packet.dts is None or packet.pos is None:
+            return
+        if after_hole:
+            entries, chunk = self.stream.index_entries, packet.pos - _AVI_CHUNK_HEADER
+            place = bisect_left(entries, chunk, key=lambda entry: entry.pos)
+            if place < len(entries) and entries[place].pos == chunk:
+                lost = entries[place].timestamp - packet.dts
+                self.damaged += lost > self._lost
+                self._lost = max(lost, self._lost)
+        packet.dts += self._lost
+        packet.pts = None if packet.pts is None else packet.pts + self._lost
 
     def _demux(self) -> Iterator[av.Packet]:
         errors = 0
@@ -149,6 +168,8 @@ class Packets:
                     if packet.size:  # an empty one would tell the decoder that the video has ended
                         self.damaged, errors = self.damaged + bool(errors), 0
                         yield packet
+                break
+            except IndexError:  # PyAV's way to end a file in which a stream began late
                 break
             except (av.FFmpegError, OSError) as error:
                 if not is_files_fault(error):

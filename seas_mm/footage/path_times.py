@@ -14,6 +14,7 @@ from seas_mm.footage.notations import (
     SPACED_TIME,
     day_of,
     find_dates,
+    find_time,
     time_after,
     time_of,
 )
@@ -52,7 +53,7 @@ def time_in_path(path: Path) -> datetime | None:
         return moment
     if days:
         rest = f"{name[: days[0].start()]}/{name[days[0].end() :]}"
-        clock = SPACED_TIME.search(rest)
+        clock = find_time(rest)
         return _join(day_of(days[0]), time_of(clock)) if clock else None
     return _time_under_dated_folder(path, name)
 
@@ -70,7 +71,7 @@ def _time_under_dated_folder(path: Path, name: str) -> datetime | None:
     if len(named) > 1 or _COPY.search(before + after) or (named and under_copy):
         return None
 
-    if clock := SPACED_TIME.search(name):
+    if clock := find_time(name):
         return _join(day_of(day), time_of(clock))
     below = "/".join([after.lstrip("-_ T"), *between, name])
     for pattern in _IN_HOUR_FOLDER:

@@ -1,5 +1,6 @@
 """Turn a file's timestamps, which start anywhere and may jump or be missing, into seconds."""
 
+import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -11,6 +12,7 @@ from seas_mm.footage.container import kind_of
 Shown = tuple[float, av.VideoFrame]
 MAX_GAP = 3600  # seconds; a shorter gap in a stream is a pause, a longer one a change of clock
 _MAX_WALL_CLOCK_GAP = 24 * 3600  # a DAV file's timestamps are the time of day
+_TIME_LAPSE = 60  # seconds between frames
 _MAX_DISORDER = 1  # second
 _USUAL_RATE = 25
 
@@ -55,29 +57,31 @@ class Timeline:
     def follow(self, packet: av.Packet) -> None:
         """Take the next packet of the picture, and mend its timestamp."""
         state, length = self.progress, packet.duration or 0
-        stamp = packet.pts if packet.pts is not None else packet.dts
-        if stamp is None:
-            state.unstamped += length
-            end = None if state.picture_end is None else state.picture_end + length
-        else:
-            order = stamp if packet.dts is None or not self._is_stream else packet.dts
-            if state.latest is not None:
-                expected = state.latest + state.unstamped
-                if self._jumps(packet, order + state.offset, state.latest):
-                    last = expected if self._is_stream else (state.picture_end or 0) - state.step
-                    state.offset = last + state.step - order
-                state.step = max(order + state.offset - expected, 0)
-                if not self._is_stream:  # in the order of display, steps go back and forth
-                    state.step = length or state.step
-            state.latest, state.unstamped = order + state.offset, 0
-            state.latest_key = state.latest if packet.is_keyframe else state.latest_key
-            reordered = self._stream.codec_context.reorder_depth and not self._decoding_times_only
-            if packet.pts is not None or not reordered:
+        depth, previous = self._stream.codec_context.reorder_depth, state.picture_end
+        if (stamp := packet.pts if packet.pts is not None else packet.dts) is not None:
+            self._advance(
+                packet, stamp if packet.dts is None or not self._is_stream else packet.dts
+            )
+            if packet.pts is not None or not depth or self._decoding_times_only:
                 packet.pts = stamp + state.offset
-            end = stamp + state.offset + (length or state.step)
-        if end is not None:
-            state.picture_end = end if state.picture_end is None else max(state.picture_end, end)
-            state.reached = max(state.reached, float((end + state.step) * self._stream.time_base))
+            # A DAV file gives each frame a length of one tick.
+            end = stamp + state.offset + (length if length > 1 else max(length, state.step))
+        elif state.latest is not None:
+            state.unstamped += length
+            end = state.latest + state.unstamped + (1 + depth) * length
+        else:
+            return
+        state.picture_end = end if state.picture_end is None else max(state.picture_end, end)
+        # At a varying rate, a header may count the last frame as long as the one before.
+        reached = end if previous is None else end + max(end - previous - length, 0)
+        state.reached = max(state.reached, float(reached * self._stream.time_base))
+
+    def is_late(self, packet: av.Packet) -> bool:
+        """Whether time is missing between the picture so far and this, its next packet."""
+        end, rounding = self.progress.picture_end, 2
+        if end is None or packet.pts is None:
+            return False
+        return packet.pts + self.progress.offset > end + rounding
 
     def follow_other(self, packet: av.Packet) -> None:
         """Take a packet of sound or text, which may outlast the picture."""
@@ -102,13 +106,29 @@ class Timeline:
             following = time + ((0 if depth else frame.duration * stream.time_base) or step)
             yield float(time), frame
 
+    def _advance(self, packet: av.Packet, order: int) -> None:
+        state = self.progress
+        if state.latest is not None:
+            last = state.latest + state.unstamped
+            if self._jumps(packet, order + state.offset, state.latest):
+                resumed = last + state.step if self._is_stream else state.picture_end or 0
+                state.offset = resumed - order
+            state.step = max(order + state.offset - last, 0)
+            if not self._is_stream:  # in the order of display, steps go back and forth
+                state.step = packet.duration or state.step
+        state.latest, state.unstamped = order + state.offset, 0
+        if packet.is_keyframe:
+            state.latest_key = state.latest
+
     def _jumps(self, packet: av.Packet, order: int, latest: int) -> bool:
         tick = self._stream.time_base
         gap = float((order - latest) * tick)
         if self._is_stream:
             limit = _MAX_WALL_CLOCK_GAP if self._kind == "dhav" else MAX_GAP
             # A time-lapse has long gaps throughout.
-            return gap < -_MAX_DISORDER or (gap >= limit and 0 < self.progress.step * tick < 60)
+            return gap < -_MAX_DISORDER or (
+                gap >= limit and 0 < self.progress.step * tick < _TIME_LAPSE
+            )
         # B-frames step back too, but a key frame never comes before the last one.
         last_key = self.progress.latest_key
         back = packet.is_keyframe and last_key is not None and order <= last_key
@@ -117,13 +137,12 @@ class Timeline:
 
 def _without_spikes(frames: Iterator[Shown]) -> Iterator[Shown]:
     """Put a frame with a damaged timestamp between its neighbours, or it would hide later ones."""
-    before, held = None, next(frames, None)
+    before, held = math.inf, next(frames, None)
     if held is None:
         return
     for after in frames:
         time = held[0]
-        in_order = before is not None and before < after[0]
-        if before is not None and in_order and max(time - after[0], before - time) > _MAX_DISORDER:
+        if before < after[0] and max(time - after[0], before - time) > _MAX_DISORDER:
             time = (before + after[0]) / 2
         yield time, held[1]
         before, held = time, after
