@@ -32,6 +32,7 @@ _FILE_WORD = _any_of(
     r"img|image|vid|video|mvi|mov|movie|dsc[fn]?|dji|pxl|gopr|grmn|imag|pict?|picture|photo|hiv",
     r"clip|rec|record|recording|file|frame|snap|snapshot|capture|out|output|part|seg|segment",
     r"chunk|seq|take|motion|detection|(?:md)?alarm|alert|event|timing|schedule|copy|edited|dst",
+    r"index|stream|playlist|screenshot|export",
 )
 _DEVICE_NAMES = [
     (re.compile(pattern), kept)
@@ -44,6 +45,8 @@ _DEVICE_NAMES = [
         (r"(^|\d[-_])\d{2,}-(?=\d{14}(?:-\d+|-snapshot)?$)", r"\1"),  # motion: event number
         (r"(\d{10}\.\d+)-[a-z\d]{6}(?:-clean)?$", r"\1"),  # Frigate: event id
         (r"^(\d{8}_\d{6})_[\dA-F]{4}$", r"\1"),  # Axis: block id
+        (r"(\d{6})[-_](?=[a-f]*\d)[\da-f]{6,10}$", r"\1"),  # a random id after the time
+        (r"^DJI_\d{14}_\d{4}_D$", ""),
         (r"^(?:NO|EV|PA|LA)(?=\d{8}-\d{6})", ""),  # dashcams: the kind of recording
         (r"(?:(?<=\d{3})|(?<=\d{3}[-_]))[NEPM]?F[HL]?$", "_front"),
         (r"(?:(?<=\d{3})|(?<=\d{3}[-_]))[NEPM]?R[HL]?$", "_rear"),
@@ -53,6 +56,11 @@ _DEVICE_NAMES = [
         (r"\(\d+\)$|(?i:[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}$|^[\da-f]{24,}$)", ""),
     )
 ]
+_AXIS_RECORDING = re.compile(r"(?<=\d{8}_\d{6})_[\dA-F]{4}(?=_[\dA-F]{12})")
+_USUAL_STAMP = re.compile(
+    rf"(?<!\d)20\d\d([-_.]?)(?:0[1-9]|1[0-2])\1(?:0[1-9]|[12]\d|3[01])"
+    rf"([-_T ]?){HOUR}([-_.:]?){SIXTY}\3{SIXTY}(?!\d)"
+)
 _OTHER_TIMES = _any_of(
     EPOCH.pattern,
     r"(?<!\d)\d{6}[-_t]\d{6}(?!\d)|(?<!\d)\d\d([-.])\d\d\3\d\d(?!\d)",  # two-digit years
@@ -82,6 +90,8 @@ def camera_of(path: Path) -> str:
     if "events" in folders[:-2] and _ZONEMINDER_FILE.fullmatch(stem):
         # Below events/MONITOR there is a folder for each event.
         folders, stem = folders[: len(folders) + 1 - folders[::-1].index("events")], ""
+    # With the same time in all of a camera's names, the cache answers for most files.
+    stem = _USUAL_STAMP.sub(lambda m: "2026{0}03{0}25{1}14{2}00{2}06".format(*m.groups()), stem)
     parts, name = _folders_left(folders), _name_left(stem)
     if name and (not parts or _letters(name) != _letters(parts[-1])):
         parts = (*parts, name)
@@ -112,7 +122,7 @@ def _endings(camera: str) -> list[str]:
 def _folders_left(folders: tuple[str, ...]) -> tuple[str, ...]:
     drive = folders[0].replace("\\", "/").strip("/")
     left, dated, named, on_card = [drive] if drive else [], False, False, False
-    for folder in _cut_times("/".join(folders[1:])).split("/"):
+    for folder in _cut_times(_AXIS_RECORDING.sub("", "/".join(folders[1:]))).split("/"):
         if _STORAGE_FOLDER.fullmatch(folder) or (on_card and _CARD_FOLDER.fullmatch(folder)):
             on_card = on_card or folder.upper() == "DCIM"
             # Dahua has the channel between the date and the hour: 2026-03-01/001/dav/14.
@@ -127,6 +137,7 @@ def _folders_left(folders: tuple[str, ...]) -> tuple[str, ...]:
     return tuple(left)
 
 
+@lru_cache(maxsize=16384)
 def _name_left(stem: str) -> str:
     for pattern, kept in _DEVICE_NAMES:
         stem = pattern.sub(kept, stem)

@@ -17,11 +17,11 @@ _LEADS = (0, 1, 30)  # seconds before the start to try decoding from
 
 
 class _StartedTooLateError(Exception):
-    pass
+    """The first frame after a seek is past the start, or depends on earlier ones."""
 
 
 class _NeedsOneThreadError(Exception):
-    pass
+    """Threads report damage late, and lose the sound frames that they hold at the time."""
 
 
 class Decoding:
@@ -43,6 +43,7 @@ class Decoding:
         self._path, self._start, self._stream_fps = path, start, stream_fps
         self._open_ended = open_ended
         self.damaged, self.end, self.reached = 0, 0.0, 0.0
+        self._holes = 0  # outlasts a pass, as the next may begin after them
 
     def frames(self) -> Generator[Shown, None, None]:
         last = -math.inf
@@ -51,7 +52,6 @@ class Decoding:
                 for last, frame in frames:
                     yield last, frame
         except _NeedsOneThreadError:
-            # Threads report damage late, and lose the sound frames that they hold at the time.
             with closing(self._from(last if last > 0 else self._start, threads=False)) as frames:
                 yield from (shown for shown in frames if shown[0] > last)
 
@@ -71,6 +71,7 @@ class Decoding:
             packets.stream.codec_context.thread_count = 0 if threads else 1
             decoded = self._decode(packets, packets.from_key_frame(begin), threads)
             on_trial = packets.skipped and lead != _LEADS[-1]
+            frames: Iterator[Shown]
             if self._stream_fps:
                 frames = ((n / self._stream_fps, frame) for n, frame in enumerate(decoded))
             else:
@@ -81,8 +82,10 @@ class Decoding:
                 raise _StartedTooLateError
             for time, frame in chain([first] if first else [], frames):
                 self.damaged += frame.is_corrupt and time >= self._start
+                self._holes = max(self._holes, packets.damaged)
                 yield time, frame
-            self.damaged += packets.damaged + (packets.torn and not self._open_ended)
+            self._holes = max(self._holes, packets.damaged)
+            self.damaged += self._holes + (packets.torn and not self._open_ended)
             progress = packets.timeline.progress
             self.reached = progress.reached
             if not self._stream_fps and progress.picture_end is not None:
@@ -97,7 +100,7 @@ class Decoding:
             unfinished = following is None and self._open_ended
             reordered = unfinished and packets.stream.codec_context.reorder_depth
             if threads and reordered and kind in ("mpegts", "mpeg"):
-                raise _NeedsOneThreadError  # the last frame may be torn, and threads then do not tell
+                raise _NeedsOneThreadError  # threads do not tell if the last frame is torn
             if packet and packet.is_corrupt and following is None:
                 self.damaged += not unfinished
                 continue

@@ -1,6 +1,7 @@
 """Turn a decoded frame into what an ordinary screen shows: upright, in SDR colours."""
 
 from functools import cache
+from typing import Any
 
 import av
 import cv2
@@ -24,14 +25,19 @@ _KNEE = 0.75  # of white; brighter light is squeezed into what is left
 def displayed(frame: av.VideoFrame, width: int) -> np.ndarray:
     """Return BGR pixels, stretched to ``width`` and then turned as the frame says."""
     if frame.color_trc in (_PQ, _HLG) or frame.color_primaries in _TO_BT709:
-        image = _to_sdr(_convert(frame, "rgb48le", width), frame.color_trc, frame.color_primaries)
+        rgb = _convert(frame, "gbrp16le", width)  # PyAV 17 gets the colours of rgb48 wrong
+        image = _to_sdr(rgb, frame.color_trc, frame.color_primaries)
     else:
         image = _convert(frame, "bgr24", width)
     return np.ascontiguousarray(_upright(image, frame))
 
 
 def _convert(frame: av.VideoFrame, layout: str, width: int) -> np.ndarray:
-    options = {"format": layout, "width": width, "src_color_range": frame.color_range}
+    options: dict[str, Any] = {
+        "format": layout,
+        "width": width,
+        "src_color_range": frame.color_range,
+    }
     try:
         return frame.to_ndarray(**options)
     except av.FFmpegError:  # cheap cameras state reserved colour matrices
@@ -41,7 +47,7 @@ def _convert(frame: av.VideoFrame, layout: str, width: int) -> np.ndarray:
 
 def _upright(image: np.ndarray, frame: av.VideoFrame) -> np.ndarray:
     # frame.side_data would keep the frame alive until the next garbage collection.
-    matrix = SideDataContainer(frame).get("DISPLAYMATRIX")
+    matrix = SideDataContainer(frame).get("DISPLAYMATRIX")  # type: ignore[call-arg]
     if matrix is None:
         return image
     # A player puts the pixel (x, y) at (a x + c y, b x + d y).

@@ -4,8 +4,10 @@ import calendar
 import re
 from datetime import date, time, timedelta, timezone
 
-_MONTHS = ("january", "february", "march", "april", "may", "june", "july", "august")
-_MONTHS += ("september", "october", "november", "december")
+_MONTHS = (
+    *("january", "february", "march", "april", "may", "june", "july", "august"),
+    *("september", "october", "november", "december"),
+)
 MONTH_NAME = "(?<![a-z])(?:{}|sept)(?![a-z])".format(
     "|".join(f"{name[:3]}(?:{name[3:]})?" for name in _MONTHS)
 )

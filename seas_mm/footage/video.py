@@ -98,7 +98,7 @@ class Video:
             )
         if count := decoding.damaged:
             raise InputError(
-                f"{self.path}: {count} {'frames are' if count > 1 else 'frame is'} damaged"
+                f"{self.path}: at least {count} {'frames are' if count > 1 else 'frame is'} damaged"
             )
         if last is None and start <= 0:
             raise InputError(f"{self.path}: holds no frames")

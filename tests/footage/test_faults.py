@@ -3,7 +3,7 @@
 import errno
 import io
 import struct
-from contextlib import suppress
+from contextlib import nullcontext
 from datetime import datetime, timedelta, timezone
 from pathlib import Path
 
@@ -29,7 +29,7 @@ def clip(tmp_path_factory):
 
 def times(video, error=None):
     found = []
-    with pytest.raises(InputError, match=error) if error else suppress():
+    with pytest.raises(InputError, match=error) if error else nullcontext():
         found.extend(round(time, 2) for time, _ in video.frames())
     return found
 
@@ -45,7 +45,9 @@ def test_frames_without_timestamps_follow_those_with():
 
 
 def test_a_decoders_error_is_not_the_drives():
-    found = times(Video(SAMPLES / "one_bad_packet.avi"), "one_bad_packet.avi: 1 frame is damaged")
+    found = times(
+        Video(SAMPLES / "one_bad_packet.avi"), "one_bad_packet.avi: at least 1 frame is damaged"
+    )
     assert found == [number / 25 for number in range(100) if number != 30]
 
 
