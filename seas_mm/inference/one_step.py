@@ -71,7 +71,8 @@ class OneStepEmbedder:
         return [_people(sample) for sample in self._run(prepared)]
 
     def embed_boxes(self, prepared: dict[str, Any], boxes: np.ndarray) -> np.ndarray:
-        sample = prepared["data_samples"].new(metainfo={"query_boxes": boxes, "detect": False})
+        sample = prepared["data_samples"].clone()
+        sample.set_metainfo({"query_boxes": boxes, "detect": False})
         return self._run([prepared | {"data_samples": sample}])[0].pred_queries.embeddings.numpy()
 
     def embed_crop(self, pixels: np.ndarray, box: np.ndarray, person_height: float) -> np.ndarray:

@@ -1,9 +1,12 @@
+import json
+
 import numpy as np
 import pytest
 import torch
 from PIL import Image
 
 from seas_mm import InputError, PersonSearchInferencer
+from seas_mm.checkpoints.checkpoint import Checkpoint
 from seas_mm.images import read_image
 
 
@@ -22,6 +25,8 @@ def test_boxes_are_in_the_originals_pixels(model, demo):
     image = read_image(demo.frames[0])
     small, large = (s.pred_instances for s in model([image, image.repeat(3, 0).repeat(3, 1)]))
     torch.testing.assert_close(large.bboxes, small.bboxes * 3, atol=0.01, rtol=0)
+    given = model.embed(image.repeat(3, 0).repeat(3, 1), large.bboxes)
+    np.testing.assert_allclose(given, small.embeddings, atol=1e-3)
 
 
 def test_the_scale_is_part_of_the_identity_but_the_precision_is_not(model, demo):
@@ -29,6 +34,30 @@ def test_the_scale_is_part_of_the_identity_but_the_precision_is_not(model, demo)
     larger = PersonSearchInferencer(demo.checkpoint, scale=(512, 256))
     assert larger.identity != model.identity
     assert larger(demo.frames[0])[0].img_shape == (256, 512)
+
+
+@pytest.mark.parametrize(
+    ("head", "change", "same"),
+    [
+        ("reid_head", {"roi_align": {"type": "SceneRoIAlign", "size": [18, 6]}}, False),
+        ("detection_head", {"bbox_coder": {"type": "DeltaXYWHBBoxCoder"}}, False),
+        ("reid_head", {"loss_boim": {"type": "BOIMLoss", "margin": 0.1}}, True),
+        ("detection_head", {"score_thr": 0.85}, True),
+    ],
+)
+def test_the_architecture_is_part_of_the_identity(model, demo, tmp_path, head, change, same):
+    checkpoint = Checkpoint.read(demo.checkpoint)
+    checkpoint.model[head] |= change
+    checkpoint.header["model"] = json.dumps(checkpoint.model)
+    checkpoint.publish(tmp_path / "other.pth")
+    identity = PersonSearchInferencer(tmp_path / "other.pth").identity
+    assert (identity == model.identity) == same
+    assert identity.partition("-")[0] == model.identity.partition("-")[0]
+
+
+def test_the_identity_begins_as_indexes_of_format_1_hold_it(real_data):
+    identity = PersonSearchInferencer(real_data / "released" / "atto_prw_c6.pth").identity
+    assert identity.startswith("c8385e9706d1e6c403d7abbc2f01d00312f8a97b544bdb896b96ff626bfd84da-")
 
 
 @pytest.mark.parametrize("precision", [None, "bf16"])
