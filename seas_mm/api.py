@@ -1,7 +1,8 @@
 """The Python API of the search commands."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, replace
+from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -10,22 +11,35 @@ import numpy as np
 
 from seas_mm.datasets.formats import find_format
 from seas_mm.datasets.problems import Problems
-from seas_mm.errors import InputError
-from seas_mm.footage.moments import Moment, iso_date
-from seas_mm.footage.video import Video
-from seas_mm.images import ImageLike, read_image
+from seas_mm.errors import InputError, StorageError
+from seas_mm.footage.describing import Stated
+from seas_mm.footage.frames import frame_of
+from seas_mm.footage.moments import Moment
+from seas_mm.footage.video import parse_aspect
+from seas_mm.images import ImageLike
 from seas_mm.index import forgetting
-from seas_mm.index.folder import IndexFolder
-from seas_mm.index.indexing import add_footage
-from seas_mm.index.manifest import FORMAT_VERSION, MODEL, Calibration, Manifest
-from seas_mm.index.reading import IndexReport
-from seas_mm.index.store import Store
+from seas_mm.index.folder import MODEL, BusyError, IndexFolder
+from seas_mm.index.indexing import Run
+from seas_mm.index.manifest import Calibration, Manifest
+from seas_mm.index.planning import Settings
+from seas_mm.index.report import IndexReport
+from seas_mm.index.snapshot import Snapshot
+from seas_mm.index.summary import summary
 from seas_mm.inference.embedder import Embedder, load_embedder
-from seas_mm.search import calibration, ranking
-from seas_mm.search.query import Query, embed_query, usual_height
+from seas_mm.search import calibration
+from seas_mm.search.answering import answer, check_top_k
+from seas_mm.search.query import Query, as_queries, embed_query
 from seas_mm.search.results import SearchResult, Sighting
+from seas_mm.search.scope import Scope
+from seas_mm.web.report import write_report
 
 Paths = str | Path | Iterable[str | Path]
+
+
+class Result(SearchResult):
+    def write_html(self, path: str | Path) -> None:
+        """Write a report that holds its own pictures and loads nothing."""
+        write_report(self, path)
 
 
 class PersonIndex:
@@ -39,26 +53,28 @@ class PersonIndex:
     def __init__(
         self,
         folder: str | Path,
-        checkpoint: str | Path | None = None,
+        checkpoint: str | Path | Embedder | None = None,
         device: str | None = None,
         precision: str | None = None,
         scale: Sequence[int] | None = None,
     ) -> None:
         self.folder = IndexFolder(folder)
+        self._own_model = self.folder.path / MODEL
         self._checkpoint, self._scale = checkpoint, scale
         self._device, self._precision = device, precision
         if checkpoint is None or self.folder.exists():
-            Manifest.read(self.folder.path)
+            self.folder.open(self._recover)
 
     @cached_property
     def model(self) -> Embedder:
         """The index's model, loaded at first use."""
-        manifest = Manifest.read(self.folder.path) if self.folder.exists() else None
-        checkpoint = self._checkpoint or self.folder.path / MODEL
+        manifest = self.folder.manifest() if self.folder.exists() else None
         scale = self._scale or (manifest.scale if manifest else None)
-        model = load_embedder(checkpoint, self._device, self._precision, scale)
+        model = self._load(self._checkpoint or self._own_model, scale)
         if manifest:
             self._check_model(model, manifest)
+        if manifest and manifest.model_is_partial:
+            self._complete_identity(model, manifest)
         return model
 
     def add(
@@ -69,15 +85,26 @@ class PersonIndex:
         skip_unchanged: bool = True,
         include_forgotten: bool = False,
         progress: bool = False,
+        *,
+        camera: str | None = None,
+        start: Moment | None = None,
+        timezone: str | None = None,
+        aspect: str | float | None = None,
+        exclude: str | Iterable[str] = (),
     ) -> IndexReport:
         """Index what is new among images, videos and folders. Check the report's ``problems``."""
+        shape = None if aspect is None else parse_aspect(aspect)
+        stated = Stated.parse(camera, start, timezone)
+        settings = Settings(fps, stream_fps, shape, skip_unchanged, include_forgotten, stated)
+        run = Run(_listed(paths), list(map(str, _listed(exclude))), settings, progress)
         model = self.model
         if not self.folder.exists():
-            scale = list(model.scale) if model.scale else None
-            self.folder.create(Manifest(model.identity, model.embed_dims, scale), model.save)
-        self._check_model(model, Manifest.read(self.folder.path))
-        options = fps, stream_fps, skip_unchanged, include_forgotten, progress
-        return add_footage(self.folder, model, _listed(paths), *options)
+            self.folder.create(Manifest.of(model), model.save)
+        with self.folder.writing() as committer:
+            self._check_model(model, committer.manifest)
+            if not self._own_model.exists():
+                model.save(self._own_model)
+            return run.add_to(committer, model)
 
     def search(
         self,
@@ -89,50 +116,36 @@ class PersonIndex:
         after: Moment | None = None,
         before: Moment | None = None,
         exact: bool = False,
-    ) -> SearchResult:
+    ) -> Result:
         """Find the person of one picture, or of several; similarity is then the mean over them.
 
         Raises ``SeveralPeopleError`` where a picture needs a ``box`` or a ``person``.
         """
-        given = [query] if isinstance(query, str | Path | np.ndarray | Query) else list(query)
-        queries = [q if isinstance(q, Query) else Query(q) for q in given]
-        if box is not None or person is not None:
-            if len(queries) != 1:
-                raise InputError("for several pictures, give each a Query with its box or person")
-            queries = [replace(queries[0], box=box, person=person)]
-        if not queries:
-            raise InputError("there is no picture to search for")
-        scope = ranking.Scope(_listed(source), after, before)
-
-        def survey(manifest: Manifest, store: Store) -> float:
-            self._refuse_empty(store)
-            scope.resolve(store.sources())  # a bad scope fails before the model loads
-            return usual_height(store, manifest.scale)
-
-        height = self.folder.read(survey)
-        embedded = [embed_query(q, self.model, height) for q in queries]
+        check_top_k(top_k)
+        queries, snapshot = as_queries(query, box, person), self._occupied()
+        limits = _listed(source), after, before
+        scope = Scope(snapshot, *limits)  # a bad one fails before the model loads
+        self._check_model(self.model, snapshot.manifest)
+        embedded = [embed_query(one, self.model, snapshot) for one in queries]
         vector = np.mean([one.vector for one in embedded], axis=0)
-        crops = sum(one.from_crop for one in embedded)
-
-        def rank(manifest: Manifest, store: Store) -> SearchResult:
-            self._check_model(self.model, manifest)
-            return ranking.search(
-                store, vector, top_k, scope, manifest.calibration, crops > 0, exact
+        from_crop = any(one.from_crop for one in embedded)
+        if (latest := self._occupied()) is not snapshot:  # somebody may have been forgotten
+            scope = Scope(latest, *limits)
+        with self.folder.recogniser() as recogniser:
+            result = Result(
+                **vars(answer(scope, vector, top_k, recogniser.state, from_crop, exact))
             )
-
-        result = self.folder.read(rank)
         result.queries = [one.picture for one in embedded]
-        if crops:
+        if from_crop:
             result.notes.append("The query was taken as a tight crop; its whole scene does better.")
         return result
 
     def frame(self, sighting: Sighting) -> np.ndarray:
         """Return the whole frame of a sighting, in BGR, from its source."""
-        if (state := sighting.origin.state()) != "present":
-            raise InputError(f"{sighting.source}: {state}, so only its thumbnail is left")
-        if sighting.time is None:
-            return read_image(sighting.source)
-        return Video(sighting.source, sighting.origin.stream_fps).at(sighting.time)
+        with self.folder.recogniser() as recogniser:
+            if (state := recogniser.state(sighting.origin)) != "present":
+                raise InputError(f"{sighting.source}: {state}, so only its thumbnail is left")
+        return frame_of(sighting.origin, sighting.time)
 
     def calibrate(
         self,
@@ -151,61 +164,72 @@ class PersonIndex:
         problems.check_images(split.scenes)
         problems.raise_errors()
         calibration.check_support(rate, len(split.people))
-        with self.folder.writing() as (manifest, store):
-            self._refuse_empty(store)
-            found = calibration.calibrate(store, self.model, split, rate, progress)
-            replace(manifest, calibration=found).write(self.folder.path)
+        self._occupied()
+        model = self.model
+        with self.folder.writing() as committer:
+            found = calibration.calibrate(self._occupied(), model, split, rate, progress)
+            committer.manifest = replace(committer.manifest, calibration=found)
+            committer.commit()
         return found
 
     def info(self) -> dict[str, Any]:
         """Return what the index holds, as plain data."""
-
-        def describe(manifest: Manifest, store: Store) -> dict[str, Any]:
-            known, count = store.sources().values(), store.count()
-            kept = sorted((s for s in known if not s.forgotten), key=lambda source: source.path)
-            facts = "fps", "duration", "frames", "skipped", "detections", "problem"
-            threshold = manifest.calibration
-            return {
-                "format_version": FORMAT_VERSION,
-                "model": manifest.model,
-                "embed_dims": manifest.embed_dims,
-                "scale": manifest.scale,
-                "detections": count,
-                "calibration": threshold and asdict(threshold) | {"holds": threshold.covers(count)},
-                "forgotten": len(known) - len(kept),
-                "sources": [
-                    {"path": s.path, "state": s.state(), "recorded": iso_date(s.recorded)}
-                    | {"finished": s.resume_at is None}
-                    | {name: getattr(s, name) for name in facts}
-                    for s in kept
-                ],
-            }
-
-        return self.folder.read(describe)
+        self.folder.open(self._recover)
+        return summary(self.folder)
 
     def plan_forgetting(
         self, sources: Paths = (), before: Moment | None = None
     ) -> forgetting.Removal:
         """Return what ``forget`` would remove: sources, or all recorded before a date."""
-        patterns = _listed(sources)
-        return self.folder.read(lambda _, store: forgetting.plan(store, patterns, before))
+        self.folder.open(self._recover)
+        self.folder.tidy()  # asked again after a kill, it may find nothing left to name
+        with self.folder.ledger() as ledger:
+            return forgetting.plan(self.folder.snapshot(), ledger, _listed(sources), before)
 
     def forget(self, removal: forgetting.Removal) -> None:
         """Remove what was planned from the index's files, for good. The footage is not touched."""
-        forgetting.forget(self.folder, removal)
+        with self.folder.writing() as committer:
+            forgetting.forget(committer, removal)
+        self.folder.snapshot()  # lets go of the deleted files
 
-    def _refuse_empty(self, store: Store) -> None:
-        if not store.count():
+    def _occupied(self) -> Snapshot:
+        self.folder.open(self._recover)
+        if not (snapshot := self.folder.snapshot()).count:
             raise InputError(
                 f"{self.folder.path}: the index holds nobody; add footage with seas index"
             )
+        return snapshot
+
+    def _load(self, checkpoint: str | Path | Embedder, scale: Sequence[int] | None) -> Embedder:
+        return load_embedder(checkpoint, self._device, self._precision, scale)
 
     def _check_model(self, model: Embedder, manifest: Manifest) -> None:
-        if model.identity != manifest.model:
+        if not manifest.admits(model.identity):
             raise InputError(
                 f"{model.name}: not the model or scale that built {self.folder.path}, "
                 "so their vectors cannot be compared; use the index's own, or start a new index"
             )
+
+    def _complete_identity(self, model: Embedder, manifest: Manifest) -> None:
+        """Format 1's identity leaves out the architecture, which the index's own model knows."""
+        own = model
+        if self._checkpoint and self._own_model.exists():
+            own = self._load(self._own_model, manifest.scale)
+            self._check_model(own, manifest)
+        whole: dict[str, Any] = {"model": own.identity, "model_is_partial": False}
+        with suppress(BusyError, StorageError), self.folder.writing() as committer:  # or next time
+            committer.manifest = replace(committer.manifest, **whole)
+            committer.commit()
+        self._check_model(model, replace(manifest, **whole))
+
+    def _recover(self, tables: Path) -> Manifest:
+        from seas_mm.index.recovery import recovered_manifest  # LanceDB is slow to import
+
+        has_own = self._own_model.exists()
+        model = self._load(
+            self._own_model if has_own else self._checkpoint or self._own_model, self._scale
+        )
+        return recovered_manifest(tables, model, is_certain=has_own and self._scale is not None)
 
 
 def _listed(paths: Paths) -> list[str | Path]:

@@ -3,3 +3,17 @@
 
 class InputError(ValueError):
     """A bad file, argument or set-up. The message names it and the cause."""
+
+
+class StorageError(InputError):
+    """An index is damaged or cannot be written, so nothing more can be done with it."""
+
+
+def one_line(path: object, error: Exception) -> str:
+    """Say why a file could not be read, whatever went wrong."""
+    if isinstance(error, InputError):
+        return str(error)
+    if isinstance(error, MemoryError):
+        return f"{path}: too large for this machine's memory"
+    cause = getattr(error, "strerror", None) or f"{type(error).__name__}: {error}".splitlines()[0]
+    return f"{path}: cannot be read ({cause})"

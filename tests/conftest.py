@@ -12,6 +12,8 @@ from seas_mm import PersonSearchInferencer
 from seas_mm.cli.main import main
 from seas_mm.demo.dataset import write_dataset
 
+pytest_plugins = ["tests.indexes"]
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 

@@ -67,7 +67,10 @@ def add_index(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def add_stream_fps(parser: argparse.ArgumentParser) -> None:
+def add_video_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--aspect", metavar="W:H", help="the true shape of half-width videos, such as 16:9"
+    )
     parser.add_argument(
         "--stream-fps",
         type=positive_number,

@@ -4,16 +4,20 @@ from pathlib import Path
 from seas_mm.cli.arguments import (
     add_index,
     add_model_options,
-    add_stream_fps,
+    add_video_options,
     open_index,
     positive_number,
 )
 from seas_mm.errors import InputError
 
+_EXAMPLES = 3
 _COUNTS = {
     "known": "files were indexed already",
     "moved": "files were recognised in a new place",
     "other_rate": "were indexed at another --fps; forget them and add --include-forgotten",
+    "other_aspect": "were indexed with another --aspect; forget them and add --include-forgotten",
+    "undated": "files have no known start time; --start states one",
+    "excluded": "files or folders were left out by --exclude",
     "overwritten": "files have been overwritten; their old sightings stay, marked as such",
     "forgotten": "forgotten files were left out; --include-forgotten takes them back",
     "other_files": "files have no picture's or video's extension and were passed over",
@@ -29,7 +33,23 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--fps", type=positive_number, default=1.0, metavar="N", help="frames a second (default: 1)"
     )
-    add_stream_fps(parser)
+    add_video_options(parser)
+    parser.add_argument("--camera", metavar="NAME", help="default: taken from each file's path")
+    parser.add_argument(
+        "--start", metavar="DATE", help="when the one file given began, such as 2026-05-31T18:30"
+    )
+    parser.add_argument(
+        "--timezone",
+        metavar="ZONE",
+        help="of times that carry none, such as Europe/Paris or +02:00 (default: this machine's)",
+    )
+    parser.add_argument(
+        "--exclude",
+        action="append",
+        default=[],
+        metavar="PATTERN",
+        help="leave out such files and folders; may be repeated",
+    )
     parser.add_argument(
         "--keep-unchanged", action="store_true", help="also look at frames with no local change"
     )
@@ -56,6 +76,10 @@ def run(args: argparse.Namespace) -> int:
         skip_unchanged=not args.keep_unchanged,
         include_forgotten=args.include_forgotten,
         progress=True,
+        **{
+            name: getattr(args, name)
+            for name in ("camera", "start", "timezone", "aspect", "exclude")
+        },
     )
     print(
         f"Added {report.detections} detections from {report.frames} frames of {report.files} "
@@ -64,8 +88,11 @@ def run(args: argparse.Namespace) -> int:
     for name, words in _COUNTS.items():
         if count := getattr(report, name):
             print(f"{count} {words}.")
+    if system := report.system_files:
+        examples = ", ".join(system[:_EXAMPLES]) + ", ..." * (len(system) > _EXAMPLES)
+        print(f"{len(system)} previews, bins or snapshots were left out: {examples}")
     if report.problems:
         print(f"{len(report.problems)} files, named above, could not be read whole.")
-    elif not (report.files or report.known or report.forgotten):
+    elif not (report.files or report.known or report.forgotten or report.excluded):
         raise InputError(f"{args.paths[0]}: holds no pictures or videos")
     return int(bool(report.problems))

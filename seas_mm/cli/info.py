@@ -1,11 +1,19 @@
 import argparse
 import json
+from collections import defaultdict
 from typing import Any
 
 from seas_mm.cli.arguments import add_index, open_index
 from seas_mm.footage.moments import clock
 
-_LISTED = 50
+_LISTED, _MIN_LISTED = 50, 3
+_DATES = {
+    "stated": "stated with --start",
+    "device": "from the device's capture time",
+    "path": "from the path",
+    "creation_time": "from creation_time",
+    "unknown": "unknown",
+}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -29,23 +37,30 @@ def run(args: argparse.Namespace) -> None:
     )
     print(f"threshold   {_threshold(info['calibration'])}")
     print(f"sources     {len(sources)}, and {info['forgotten']} forgotten")
-    for source in sorted(sources, key=lambda source: not _remarks(source))[:_LISTED]:
-        length = (
-            clock(source["duration"])
-            if source["duration"]
-            else "video"
-            if source["fps"]
-            else "still"
-        )
-        facts = [
-            length,
-            f"{source['detections']} detections",
-            source["recorded"],
-            *_remarks(source),
-        ]
-        print(f"  {source['path']}: {', '.join(filter(None, facts))}")
-    if len(sources) > _LISTED:
-        print(f"  and {len(sources) - _LISTED} more, which --json lists")
+    by_camera = defaultdict(list)
+    for source in sorted(sources, key=lambda source: not _remarks(source)):
+        by_camera[source["camera"]].append(source)
+    listed = max(_LISTED // max(len(by_camera), 1), _MIN_LISTED)
+    for camera in info["cameras"]:
+        print(f"\n{_camera(camera)}")
+        for source in by_camera[camera["name"]][:listed]:
+            print(f"  {_source(source)}")
+        if camera["sources"] > listed:
+            print(f"  and {camera['sources'] - listed} more, which --json lists")
+
+
+def _camera(camera: dict[str, Any]) -> str:
+    span = f", {camera['first']} to {camera['last']}" if camera["first"] else ""
+    dates = ", ".join(f"{count} {_DATES[origin]}" for origin, count in camera["dated_by"].items())
+    counts = "{sources} sources, {detections} detections".format(**camera)
+    return f"camera {camera['name']}: {counts}{span}\n  dates: {dates}"
+
+
+def _source(source: dict[str, Any]) -> str:
+    kind = "video" if source["fps"] else "still"
+    length = clock(source["duration"]) if source["duration"] else kind
+    facts = [length, f"{source['detections']} detections", source["recorded"], *_remarks(source)]
+    return f"{source['path']}: {', '.join(filter(None, facts))}"
 
 
 def _threshold(calibration: dict[str, Any] | None) -> str:
@@ -54,7 +69,11 @@ def _threshold(calibration: dict[str, Any] | None) -> str:
     stated = "{threshold:.3f} for a rate of {rate:g} at {detections} detections".format(
         **calibration
     )
-    return stated if calibration["holds"] else f"{stated}; outgrown, so calibrate again"
+    return (
+        stated
+        if calibration["holds"]
+        else f"{stated}; its detections have changed, so calibrate again"
+    )
 
 
 def _remarks(source: dict[str, Any]) -> list[str]:

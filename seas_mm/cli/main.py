@@ -51,5 +51,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     except (InputError, OSError) as error:
         print(f"seas: error: {error}", file=sys.stderr)
         return 1
+    except MemoryError:
+        print("seas: error: this machine's memory ran out", file=sys.stderr)
+        return 1
     except KeyboardInterrupt:
         return 130

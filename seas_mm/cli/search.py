@@ -9,7 +9,7 @@ from typing import Any
 from seas_mm.cli.arguments import (
     add_index,
     add_model_options,
-    add_stream_fps,
+    add_video_options,
     open_index,
     positive_integer,
 )
@@ -37,7 +37,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action=argparse.BooleanOptionalAction,
         help="whether IMAGE is a cut-out person (default: its shape tells)",
     )
-    add_stream_fps(parser)
+    add_video_options(parser)
     add("--top-k", type=positive_integer, default=10, metavar="K", help="default: 10")
     add(
         "--source",
@@ -102,7 +102,7 @@ def _queries(args: argparse.Namespace) -> list[Query]:
     if len(args.at) > sum(map(is_video, args.images)):
         raise InputError("give one --at for each video among the queries, and none for a picture")
     moments = iter(args.at)
-    shared = {"crop": args.crop, "stream_fps": args.stream_fps}
+    shared = {"crop": args.crop, "stream_fps": args.stream_fps, "aspect": args.aspect}
     return [
         Query(path, at=next(moments, None) if is_video(path) else None, **shared, **choice)
         for path, choice in zip(args.images, args.choices or [{}] * len(args.images), strict=True)
@@ -128,6 +128,7 @@ def describe(result: SearchResult) -> str:
     for rank, match in enumerate(result.matches, 1):
         box = ",".join(f"{x:.0f}" for x in match.box)
         state = "" if match.source_state == "present" else f" ({match.source_state})"
-        facts = [f"{match.similarity:.3f}", match.label(), match.source + state, match.when()]
-        lines.append("  ".join([f"{rank:>3}", *facts, f"box {box}", match.recorded or ""]).rstrip())
+        facts = [f"{match.similarity:.3f}", match.label(), match.camera, match.source + state]
+        facts += [match.when(), f"box {box}", match.stay(), match.id]
+        lines.append("  ".join([f"{rank:>3}", *filter(None, facts)]))
     return "\n".join(lines)

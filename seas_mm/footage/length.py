@@ -68,6 +68,14 @@ def length_of(path: Path, container: Any, stream: Any) -> Length:
     return stated
 
 
+def may_grow(path: Path, container: Any, stream: Any) -> bool:
+    """Tell whether the file is unfinished, or of a kind that does not show whether it is."""
+    kind = kind_of(container)
+    is_stream = container.format.flags & av.format.Flags.ts_discont.value or kind == "flv"
+    is_fragmented = kind == "mov" and stream.frames < len(stream.index_entries)
+    return bool(not container.duration or is_stream or is_fragmented or _is_unfinished(path))
+
+
 def _measured(path: Path, stated: Length, start: float) -> Length | None:
     with open_packets(path, start) as packets:
         deque(packets, maxlen=0)

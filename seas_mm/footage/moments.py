@@ -1,7 +1,7 @@
 """Times as people type and read them: seconds into a video, or a date."""
 
 import re
-from datetime import date, datetime
+from datetime import date, datetime, tzinfo
 
 from seas_mm.errors import InputError
 
@@ -10,8 +10,8 @@ _CLOCK = re.compile(r"(?:(?:(\d+):)?(\d+):)?(\d+\.?\d*|\.\d+)s?")
 _MAX_SECONDS = 10_000_000  # under any date typed without dashes
 
 
-def parse_moment(value: Moment) -> float | datetime:
-    """Read seconds, ``[H:]M:S``, or an ISO date, which without a zone is in local time."""
+def parse_moment(value: Moment, zone: tzinfo | None = None) -> float | datetime:
+    """Read seconds, ``[H:]M:S``, or an ISO date, by default in ``zone`` or else local time."""
     text = value.isoformat() if isinstance(value, date) else str(value).strip()
     if isinstance(value, float):
         text = f"{value:f}"
@@ -20,7 +20,8 @@ def parse_moment(value: Moment) -> float | datetime:
         if (total := 3600 * hours + 60 * minutes + seconds) < _MAX_SECONDS:
             return total
     try:
-        return datetime.fromisoformat(text.upper().replace("Z", "+00:00")).astimezone()
+        moment = datetime.fromisoformat(text.upper().replace("Z", "+00:00"))
+        return moment.replace(tzinfo=moment.tzinfo or zone).astimezone()
     except (ValueError, OverflowError):
         raise InputError(
             f"{text!r} is no time: give seconds or H:MM:SS into a video, "
@@ -34,8 +35,8 @@ def parse_seconds(value: Moment) -> float:
     return moment
 
 
-def parse_date(value: Moment) -> datetime:
-    if not isinstance(moment := parse_moment(value), datetime):
+def parse_date(value: Moment, zone: tzinfo | None = None) -> datetime:
+    if not isinstance(moment := parse_moment(value, zone), datetime):
         raise InputError(f"{value} is no date; give one such as 2026-05-31 or 2026-05-31T18:30")
     return moment
 

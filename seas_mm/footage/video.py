@@ -17,8 +17,6 @@ from seas_mm.footage.display import displayed
 from seas_mm.footage.length import Length, length_of
 from seas_mm.images import check_size
 
-__all__ = ["Video", "open_video", "parse_aspect"]
-
 _MAX_ASPECT = 8
 
 

@@ -1,81 +1,183 @@
 """An index's folder: create it, read it while it changes, and write to it alone."""
 
+import json
+import logging
 import shutil
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
-from typing import TypeVar
+from typing import Any
 
 from filelock import FileLock, Timeout
 
-from seas_mm.errors import InputError
-from seas_mm.index.manifest import MANIFEST, MODEL, Manifest
-from seas_mm.index.store import Store
+from seas_mm.atomic import replacing
+from seas_mm.errors import InputError, StorageError
+from seas_mm.index.committer import Committer
+from seas_mm.index.ledger import Ledger
+from seas_mm.index.manifest import FORMAT_VERSION, Manifest
+from seas_mm.index.memo import Memo
+from seas_mm.index.recognition import Recogniser
+from seas_mm.index.snapshot import Snapshot, Snapshots
 
-Result = TypeVar("Result")
+MANIFEST, MODEL = "index.json", "model.pth"
 _LOCK = "seas-index.lock"
+_TABLES, _DRAFT, _READY = "tables", "tables.partial", "tables.ready"
+_FORMAT_1_TABLES = "tables-[0-9]*"
+_MIGRATION_WAIT = 30.0
+_log = logging.getLogger("seas_mm")
+
+
+class BusyError(InputError):
+    """Another process is writing."""
 
 
 class IndexFolder:
+    """``index.json`` states the format. The ledger holds a copy, from which it is restored."""
+
     def __init__(self, path: str | Path) -> None:
         self.path = Path(path).expanduser().resolve()
-        self._store: Store | None = None
+        self._tables = self.path / _TABLES
+        self._snapshots = Snapshots(self._tables)
 
     def exists(self) -> bool:
-        return (self.path / MANIFEST).exists()
+        """Tell whether any part of an index is here that a new one would replace."""
+        is_ours = (self.path / _LOCK).exists() or (self.path / MODEL).exists()
+        has_tables = self._tables.exists() or any(self.path.glob(_FORMAT_1_TABLES))
+        return (self.path / MANIFEST).exists() or (is_ours and has_tables)
 
     def create(self, manifest: Manifest, write_model: Callable[[Path], None]) -> None:
-        """Make an empty index, readable by its owner alone. The manifest comes last."""
+        """Make an empty index, readable by its owner alone."""
         if self.path.exists() and not (self.path / _LOCK).exists() and any(self.path.iterdir()):
             raise InputError(f"{self.path}: holds other files; name a new or empty folder")
         self.path.mkdir(parents=True, exist_ok=True)
-        self.path.chmod(0o700)
+        try:
+            self.path.chmod(0o700)
+        except OSError as error:
+            raise InputError(
+                f"{self.path}: cannot be made private ({error.strerror}); name a folder of your "
+                "own, on a drive that knows owners"
+            ) from error
         with self._locked():
             if not self.exists():
-                self.sweep(keep=None)
                 write_model(self.path / MODEL)
-                Store.create(manifest.tables(self.path), manifest.embed_dims)
-                manifest.write(self.path)
+                self._build_tables(manifest, lambda committer: None)
 
-    def open(self) -> tuple[Manifest, Store]:
+    def open(self, recover: Callable[[Path], Manifest]) -> None:
+        """Refuse what is no index of a known format, and migrate one of format 1.
+
+        ``recover`` works out the manifest of format 1's tables, should that be lost.
+        """
+        if not self.exists():
+            raise InputError(f"{self.path}: no index here; seas index --checkpoint FILE makes one")
+        stated = self._stated() or {}
+        if not any(self.path.glob(f"{_TABLES}*")):
+            raise StorageError(f"{self.path}: holds an {MANIFEST}, but no tables of an index")
+        if not self._tables.exists():
+            with self._locked(_MIGRATION_WAIT):
+                if not self._tables.exists():
+                    self._migrate(recover)
+        elif (old := self.path / f"tables-{stated.get('generation')}").exists():
+            raise StorageError(
+                f"{self.path}: holds two indexes; move {_TABLES} away to keep that of format 1, "
+                f"or {old.name} to keep the newer"
+            )
+        self.manifest()
+
+    def manifest(self) -> Manifest:
+        return self._snapshots.state().manifest
+
+    def snapshot(self) -> Snapshot:
         """Return the index as it is now."""
-        manifest = Manifest.read(self.path)
-        if self._store and self._store.folder == manifest.tables(self.path):
-            self._store.refresh()
-        else:
-            self._store = Store(manifest.tables(self.path))
-        return manifest, self._store
-
-    def read(self, reader: Callable[[Manifest, Store], Result]) -> Result:
-        """Call ``reader``, and again if a writer's clean-up took files from under it."""
-        for _ in range(3):
-            try:
-                return reader(*self.open())
-            except (RuntimeError, OSError) as error:
-                cause, self._store = error, None
-        raise InputError(f"{self.path}: the index cannot be read ({cause})") from cause
+        return self._snapshots.latest()
 
     @contextmanager
-    def writing(self) -> Iterator[tuple[Manifest, Store]]:
+    def ledger(self) -> Iterator[Ledger]:
+        with closing(Ledger(self._tables)) as ledger:
+            yield ledger
+
+    @contextmanager
+    def recogniser(self) -> Iterator[Recogniser]:
+        with self.ledger() as ledger, closing(Memo(self._tables)) as memo:
+            yield Recogniser(ledger, memo)
+
+    @contextmanager
+    def writing(self) -> Iterator[Committer]:
         """Be the only writer, having cleared up after any that was killed."""
-        Manifest.read(self.path)
-        with self._locked():
-            manifest = Manifest.read(self.path)
-            store = Store(manifest.tables(self.path))  # not the readers', whose view holds still
-            self.sweep(keep=store.folder)
-            store.recover()
-            yield manifest, store
+        with self._locked(), closing(Committer(self._tables, self.snapshot())) as committer:
+            if self._stated() is None:
+                _log.warning(f"{self.path / MANIFEST} was lost or damaged, and is restored.")
+            self._settle()
+            committer.sweep()
+            yield committer
+            self._settle()
 
-    def sweep(self, keep: Path | None) -> None:
-        """Delete every generation of the tables but one."""
-        for tables in self.path.glob("tables-[0-9]*"):
-            if tables != keep:
-                shutil.rmtree(tables)
+    def tidy(self) -> None:
+        """Finish deleting what a killed writer left, unless another writer has."""
+        with suppress(BusyError), self.writing():
+            pass
+
+    def _stated(self) -> dict[str, Any] | None:
+        """Return the fields of ``index.json``, or None if it is lost or damaged."""
+        path = self.path / MANIFEST
+        try:
+            fields = json.loads(path.read_bytes())
+            version = int(fields["format_version"])
+        except (FileNotFoundError, ValueError, TypeError, KeyError):
+            return None
+        if version > FORMAT_VERSION:
+            raise InputError(
+                f"{path}: index format {version}, but this release reads up to {FORMAT_VERSION}; "
+                "upgrade seas-mm"
+            )
+        return fields
+
+    def _migrate(self, recover: Callable[[Path], Manifest]) -> None:
+        stated, generations = self._stated() or {}, sorted(self.path.glob(_FORMAT_1_TABLES))
+        if stated.get("format_version") == FORMAT_VERSION and (self.path / _READY).exists():
+            (self.path / _READY).rename(self._tables)  # killed just before this
+            self._settle()
+            return
+        from seas_mm.index import format1  # LanceDB is slow to import
+
+        tables, manifest = format1.read(self.path / MANIFEST, stated, generations, recover)
+        _log.warning(f"Migrating {self.path} to index format {FORMAT_VERSION}.")
+        self._build_tables(manifest, tables.copy_to)
+
+    def _build_tables(self, manifest: Manifest, fill: Callable[[Committer], None]) -> None:
+        """Write the tables aside. They count from the moment that ``index.json`` is replaced."""
+        draft, ready = self.path / _DRAFT, self.path / _READY
+        for stale in (draft, ready):
+            shutil.rmtree(stale, ignore_errors=True)
+        try:
+            Ledger.create(draft, manifest)
+            with closing(Committer(draft, Snapshots(draft).latest())) as committer:
+                fill(committer)
+                committer.commit_and_merge()
+            draft.rename(ready)
+        finally:
+            shutil.rmtree(draft, ignore_errors=True)
+        self._state_format(manifest)
+        ready.rename(self._tables)
+        self._settle()
+
+    def _settle(self) -> None:
+        """Make ``index.json`` agree with the ledger, and only then delete format 1's tables."""
+        self._state_format(self.manifest())
+        for tables in self.path.glob(_FORMAT_1_TABLES):
+            shutil.rmtree(tables)
+
+    def _state_format(self, manifest: Manifest) -> None:
+        if self._stated() != json.loads(text := manifest.to_json()):
+            with replacing(self.path / MANIFEST) as scratch:
+                scratch.write_text(text)
 
     @contextmanager
-    def _locked(self) -> Iterator[None]:
+    def _locked(self, wait: float = 0) -> Iterator[None]:
         try:
-            with FileLock(self.path / _LOCK, timeout=0):
+            with FileLock(self.path / _LOCK, timeout=wait):
                 yield
         except Timeout:
-            raise InputError(f"{self.path}: another process is writing to this index") from None
+            raise BusyError(f"{self.path}: another process is writing to this index") from None
+        except OSError as error:
+            cause = error.strerror or getattr(error.__cause__, "strerror", None) or error
+            raise StorageError(f"{self.path}: the index cannot be written ({cause})") from error

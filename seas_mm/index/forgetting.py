@@ -1,15 +1,17 @@
 """Remove sources from an index for good."""
 
-from collections import Counter
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
-from pathlib import Path
+from dataclasses import dataclass, field
 
 from seas_mm.errors import InputError
 from seas_mm.footage.moments import Moment, parse_date
-from seas_mm.index.catalog import Source, select
-from seas_mm.index.folder import IndexFolder
-from seas_mm.index.store import Store, all_of, among
+from seas_mm.footage.source import Source
+from seas_mm.index.committer import Committer
+from seas_mm.index.ledger import Ledger
+from seas_mm.index.naming import Name, traces_of
+from seas_mm.index.shard import spans_of
+from seas_mm.index.snapshot import Snapshot
 
 
 @dataclass
@@ -31,55 +33,58 @@ class Removal:
     def detections(self) -> int:
         return sum(source.detections for source in self.whole) + sum(self.partial.values())
 
+    def until(self, source: Source) -> float:
+        """Return the seconds into a source up to which it is removed."""
+        if self.before is None or source.recorded is None or source.fps is None:
+            return math.inf
+        return max(self.before - source.recorded, source.forgotten_until)
 
-def plan(store: Store, patterns: Sequence[str | Path], before: Moment | None) -> Removal:
+
+def plan(
+    snapshot: Snapshot, ledger: Ledger, names: Sequence[Name], before: Moment | None
+) -> Removal:
     """Choose the named sources, or what was recorded before a date, or what is both."""
-    if not patterns and before is None:
+    if not names and before is None:
         raise InputError("say what to forget: sources, or --before DATE")
-    chosen = select(store.sources().values(), patterns)
+    chosen = list(snapshot.sources.values())
+    if names:
+        chosen = snapshot.names.to_remove(names, ledger.has_known)
     if before is None:
         return Removal(whole=chosen)
     limit = parse_date(before).timestamp()
-    removal, running = Removal(limit), []
+    removal = Removal(limit)
     for source in chosen:
         if source.recorded is None:
             removal.undated.append(source)
-        elif source.recorded + max(source.duration or 0, source.last_time or 0) < limit:
+        elif _ends_before(source, limit - source.recorded):
             removal.whole.append(source)
         elif source.recorded + source.forgotten_until < limit:
-            running.append(source)
-    counts = Counter(store.rows(["source"], _early(running, limit))["source"].to_pylist())
-    removal.partial = {source: counts[source.id] for source in running}
+            spans, until = spans_of(snapshot.shards, source.id), removal.until(source)
+            removal.partial[source] = sum(int((s.times[rows] < until).sum()) for s, rows in spans)
+    for sources in (removal.whole, removal.undated):
+        sources.sort(key=lambda source: source.path)
     return removal
 
 
-def forget(folder: IndexFolder, removal: Removal) -> None:
-    """Copy what stays into new tables, and delete the old ones.
-
-    Deleting rows would leave their bytes in data files, old versions and the ANN index.
-    """
-    with folder.writing() as (manifest, old):
-        if not (removal.whole or removal.partial):
-            return
-        sources = dict(old.sources())
-        if any(sources.get(source.id) != source for source in [*removal.whole, *removal.partial]):
-            raise InputError(f"{folder.path}: the index has changed meanwhile; nothing was removed")
-        sources |= {source.id: source.tombstone() for source in removal.whole}
-        for source, count in removal.partial.items():
-            until = (removal.before or 0) - (source.recorded or 0)
-            left = source.detections - count
-            sources[source.id] = replace(source, forgotten_until=until, detections=left)
-        staying = all_of(
-            f"NOT {among('source', [source.id for source in removal.whole])}",
-            f"NOT ({_early(list(removal.partial), removal.before)})" if removal.partial else None,
-        )
-        manifest = replace(manifest, generation=manifest.generation + 1)
-        new = Store.create(manifest.tables(folder.path), manifest.embed_dims)
-        new.commit(old.batches(staying), sources.values())
-        new.update_ann()
-        manifest.write(folder.path)
-        folder.sweep(keep=new.folder)
+def forget(committer: Committer, removal: Removal) -> None:
+    """Write the parts that hold any of it anew, and delete the old ones."""
+    current, ledger = committer.sources, committer.ledger
+    for source in [*removal.whole, *removal.partial]:
+        if source.id not in current or current[source.id].unlinked() != source.unlinked():
+            raise InputError(f"{source.path}: has changed meanwhile; nothing was removed")
+    for source in removal.whole:
+        recording = ledger.recording(source.id)
+        unread = source.resume_at is not None or source.digest != recording.digest
+        ledger.put(recording._replace(forgotten_until=removal.until(source), unread=unread))
+    ledger.add_forgotten_names(traces_of(removal.whole))
+    for source, count in removal.partial.items():
+        left = source.detections - count
+        committer.put(source._replace(forgotten_until=removal.until(source), detections=left))
+    cuts = {source.id: removal.until(source) for source in removal.partial}
+    committer.remove([source.id for source in removal.whole], cuts)
+    committer.commit()
 
 
-def _early(sources: Sequence[Source], limit: float | None) -> str:
-    return f"{among('source', [source.id for source in sources])} AND recorded < {limit}"
+def _ends_before(source: Source, seconds: float) -> bool:
+    """A video that ends just at the date, as one of a recorder does at midnight, is before it."""
+    return (source.last_time or 0) < seconds and source.length <= seconds

@@ -1,101 +1,81 @@
-"""Add footage to an index."""
+"""Add footage to an index: plan, ingest, commit."""
 
-import math
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Sequence
 from itertools import accumulate
 from pathlib import Path
-from typing import Any
 
 from tqdm import tqdm
 
 from seas_mm.errors import InputError
 from seas_mm.footage.files import find_footage
-from seas_mm.index.catalog import Catalog
-from seas_mm.index.folder import IndexFolder
-from seas_mm.index.reading import IndexReport, Reader, Step
-from seas_mm.index.writing import Writer
+from seas_mm.index.committer import Committer
+from seas_mm.index.planning import Planner, Settings
+from seas_mm.index.report import IndexReport
 from seas_mm.inference.embedder import Embedder
-from seas_mm.ingest.prefetch import prefetch
+from seas_mm.ingest.jobs import Batch
+from seas_mm.ingest.pipeline import ingest
 
-MAX_FPS = 1000
 
+class Run:
+    """Finds the footage when it is made, so that a mistake shows before a model is loaded."""
 
-def add_footage(
-    folder: IndexFolder,
-    model: Embedder,
-    paths: Iterable[str | Path],
-    fps: float,
-    stream_fps: float | None,
-    skip_unchanged: bool,
-    include_forgotten: bool,
-    progress: bool,
-) -> IndexReport:
-    for rate in (fps, 1 if stream_fps is None else stream_fps):
-        if not (math.isfinite(rate) and 0 < rate <= MAX_FPS):
-            raise InputError(f"a frame rate must lie above 0 and up to {MAX_FPS}, unlike {rate}")
-    report = IndexReport()
+    def __init__(
+        self,
+        paths: Iterable[str | Path],
+        exclude: Sequence[str],
+        settings: Settings,
+        progress: bool,
+    ) -> None:
+        self.report = IndexReport()
+        self._settings, self._progress = settings, progress
+        found = find_footage(paths, self._complain, exclude)
+        self._files = found.files
+        self.report.other_files, self.report.excluded = found.others, found.excluded
+        self.report.system_files = list(map(str, found.system))
+        if settings.stated.start is not None and len(found.files) > 1:
+            raise InputError(f"--start dates one file, but these are {len(found.files)} files")
 
-    def complain(problem: str) -> None:
-        report.problems.append(problem)
-        if progress:
-            tqdm.write(f"skipped: {problem}", sys.stderr)
-
-    with folder.writing() as (manifest, store):
-        files, report.other_files = find_footage(paths, complain)
-        catalog = Catalog(store.sources().values())
-        options = fps, stream_fps, skip_unchanged, include_forgotten
-        reader = Reader(catalog, report, complain, *options)
-        writer = Writer(store, manifest.embed_dims)
-        due = dict(zip(files, accumulate(map(reader.estimate, files)), strict=True))
+    def add_to(self, committer: Committer, model: Embedder) -> IndexReport:
+        planner = Planner(committer, self._settings, self.report, self._complain)
+        estimates = (planner.estimate(path) if self._progress else 0 for path in self._files)
+        due = dict(zip(self._files, accumulate(estimates), strict=True))
         total = max(due.values(), default=0)
-        with tqdm(total=total, unit="frame", disable=not progress, smoothing=0.05) as bar:
+        with tqdm(total=total, unit="frame", disable=not total, smoothing=0.05) as bar:
+            for jobs in planner.jobs(self._files):
+                ends = {job.source.id: due[job.path] for job in jobs}
+                for batch in ingest(jobs, model):
+                    self._store(batch, committer)
+                    left = ends[batch.source.id] - bar.n
+                    bar.update(left if batch.rows is None else min(1 + batch.skipped, left))
+                    committer.commit_if_due()
+            bar.update(total - bar.n)
+        committer.commit_and_merge()
+        return self.report
 
-            def steps() -> Iterator[Step]:
-                for step in reader.steps(files, lambda path: bar.update(due[path] - bar.n)):
-                    if step.frame:
-                        bar.update(min(1 + step.frame.skipped, total - bar.n))
-                    yield step
+    def _store(self, batch: Batch, committer: Committer) -> None:
+        source, report = batch.source, self.report
+        if batch.problem:
+            self._complain(batch.problem)
+        if source.id not in committer.sources:
+            recording = committer.ledger.recording(source.id)
+            if not source.frames:
+                if source.forgotten_until and source.resume_at is None:  # nothing past the date
+                    committer.ledger.put(recording._replace(unread=False))
+                    report.forgotten += 1
+                return
+            committer.ledger.put(recording._replace(forgotten_until=None))
+        committer.put(source)
+        if batch.rows is None:
+            report.files += 1
+            report.undated += source.recorded is None
+            return
+        committer.append(batch.rows)
+        report.frames += 1
+        report.skipped_frames += batch.skipped
+        report.detections += len(batch.rows)
 
-            batches = _prepared_batches(steps(), model, complain)
-            # On a CPU the model has every core, and a decoding thread costs more than it saves.
-            for batch in batches if model.on_cpu else prefetch(batches, depth=2):
-                _store_batch(batch, model, writer, report)
-        writer.commit()
-        writer.upkeep()
-    return report
-
-
-def _prepared_batches(
-    steps: Iterator[Step], model: Embedder, complain: Callable[[str], None]
-) -> Iterator[list[tuple[Step, Any]]]:
-    batch = []
-    for step in steps:
-        try:
-            batch.append((step, step.frame and model.prepare(step.frame.pixels, step.source.path)))
-        except InputError as error:
-            complain(str(error))
-        if len(batch) == model.batch_size:
-            yield batch
-            batch = []
-    yield batch
-
-
-def _store_batch(
-    batch: list[tuple[Step, Any]],
-    model: Embedder,
-    writer: Writer,
-    report: IndexReport,
-) -> None:
-    inputs = [prepared for _, prepared in batch if prepared]
-    results = iter(model.detect(inputs) if inputs else ())
-    for step, _ in batch:
-        if step.restarts:
-            writer.restart(step.source)
-        if step.frame:
-            found = next(results)
-            writer.add(step.source, step.frame, found)
-            report.frames += 1
-            report.skipped_frames += step.frame.skipped
-            report.detections += len(found.boxes)
-        writer.advance(step.source)
+    def _complain(self, problem: str) -> None:
+        self.report.problems.append(problem)
+        if self._progress:
+            tqdm.write(f"skipped: {problem}", sys.stderr)

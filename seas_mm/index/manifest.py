@@ -1,66 +1,52 @@
-"""``index.json``: the format, the model and the threshold of an index."""
+"""An index's format, model and threshold."""
 
 import json
 from dataclasses import asdict, dataclass
-from pathlib import Path
+from typing import Any
 
-from seas_mm.atomic import replacing
-from seas_mm.errors import InputError
+from seas_mm.inference.embedder import Embedder
 
-FORMAT_VERSION = 1
-MANIFEST = "index.json"
-MODEL = "model.pth"
-MAX_GROWTH = 1.1
+FORMAT_VERSION = 2
+MAX_NEW_SHARE = 0.1
 
 
 @dataclass(frozen=True)
 class Calibration:
-    """What a search for an absent person exceeds with the chance ``rate``, at this size."""
+    """What a search for an absent person exceeds with the chance ``rate``.
+
+    It was measured on the ``detections`` that were stored up to ``commit``.
+    """
 
     rate: float
     threshold: float
     crop_threshold: float
     detections: int
     people: int
-
-    def covers(self, detections: int) -> bool:
-        """Tell whether an index of this size is still about the one that was calibrated."""
-        return detections <= self.detections * MAX_GROWTH
+    commit: int = 0
 
 
 @dataclass(frozen=True)
 class Manifest:
-    """``generation`` numbers the folder of the tables, which forgetting writes anew."""
+    """``model`` is an identity; from format 1, only its first part, until the model is loaded."""
 
     model: str
     embed_dims: int
     scale: list[int] | None
-    generation: int = 1
     calibration: Calibration | None = None
+    model_is_partial: bool = False
 
     @classmethod
-    def read(cls, folder: Path) -> "Manifest":
-        path = folder / MANIFEST
-        if not path.is_file():
-            raise InputError(f"{folder}: no index here; seas index --checkpoint FILE makes one")
-        try:
-            fields = json.loads(path.read_bytes())
-            if (version := fields.pop("format_version")) == FORMAT_VERSION:
-                calibration = fields.pop("calibration") or None
-                fields["generation"] = int(fields["generation"])
-                return cls(**fields, calibration=calibration and Calibration(**calibration))
-        except (ValueError, TypeError, KeyError, AttributeError) as error:
-            raise InputError(f"{path}: damaged, or not of an index ({error!r})") from error
-        raise InputError(
-            f"{path}: index format {version!r}, but this release reads {FORMAT_VERSION}; "
-            "upgrade seas-mm"
-        )
+    def of(cls, model: Embedder) -> "Manifest":
+        return cls(model.identity, model.embed_dims, list(model.scale) if model.scale else None)
 
-    def write(self, folder: Path) -> None:
-        with replacing(folder / MANIFEST) as scratch:
-            scratch.write_text(
-                json.dumps({"format_version": FORMAT_VERSION, **asdict(self)}, indent=2)
-            )
+    @classmethod
+    def from_fields(cls, fields: dict[str, Any]) -> "Manifest":
+        calibration = fields["calibration"] and Calibration(**fields["calibration"])
+        partial = fields["model_is_partial"]
+        return cls(fields["model"], fields["embed_dims"], fields["scale"], calibration, partial)
 
-    def tables(self, folder: Path) -> Path:
-        return folder / f"tables-{self.generation}"
+    def to_json(self) -> str:
+        return json.dumps({"format_version": FORMAT_VERSION, **asdict(self)}, indent=2)
+
+    def admits(self, identity: str) -> bool:
+        return identity.startswith(self.model) if self.model_is_partial else identity == self.model

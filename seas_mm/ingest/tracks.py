@@ -1,8 +1,8 @@
 """Link one person's detections in neighbouring frames, so that they count as one sighting."""
 
 import hashlib
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
@@ -21,44 +21,56 @@ def max_gap(fps: float) -> float:
     return max(3.0, 2.5 / fps)
 
 
-def track_id(source: str, time: float | None, position: int) -> int:
-    """Name a track after its first detection, so that a resumed run needs no counter."""
+def detection_id(source: str, time: float | None, position: int) -> int:
+    """Name a detection by its place, so that every run gives it the same id."""
     digest = hashlib.sha256(f"{source} {time} {position}".encode()).digest()
     return int.from_bytes(digest[:8], "big") >> 1
 
 
+class Seen(NamedTuple):
+    """A track's detection at a time."""
+
+    track: int
+    time: float
+    box: np.ndarray
+    vector: np.ndarray
+
+
 class Tracker:
-    """Follow people through one video.
+    """Follow people through one video. A track has the id of its first detection.
 
     Args:
-        earlier: rows already stored, with ``track``, ``until``, ``box`` and ``vector``.
+        earlier: where each track that is already stored was last seen.
     """
 
-    def __init__(self, source: str, fps: float, earlier: Iterable[dict[str, Any]] = ()) -> None:
-        self.source = source
+    def __init__(self, fps: float, earlier: Iterable[Seen] = ()) -> None:
         self._gap = max_gap(fps)
-        self._last = {
-            row["track"]: (row["until"], np.float32(row["box"]), np.float32(row["vector"]))
-            for row in sorted(earlier, key=lambda row: row["until"])
-        }
+        self._last = {seen.track: seen for seen in earlier}
 
-    def link(self, time: float, until: float, boxes: np.ndarray, vectors: np.ndarray) -> list[int]:
-        """Return the track of each detection in the next frame."""
-        self._last = {k: v for k, v in sorted(self._last.items()) if time - v[0] <= self._gap}
-        tracks = [track_id(self.source, time, position) for position in range(len(boxes))]
-        if self._last and tracks:
-            times, old_boxes, old_vectors = map(np.array, zip(*self._last.values(), strict=True))
-            similarity = vectors @ old_vectors.T
-            in_place = iou(boxes[:, None], old_boxes) > 0.5
-            needed = np.where(in_place, MIN_SIMILARITY_IN_PLACE, MIN_SIMILARITY)
-            possible = (similarity >= needed) & _within_reach(boxes, old_boxes, time - times)
-            known = list(self._last)
-            for new, old in zip(*linear_sum_assignment(-similarity * possible), strict=True):
-                if possible[new, old]:
-                    tracks[new] = known[old]
-        for track, box, vector in zip(tracks, boxes, vectors, strict=True):
-            self._last[track] = until, box, vector
+    def link(self, found: Sequence[Seen], until: float) -> list[int]:
+        """Return the tracks of the next frame's people, who come as tracks of their own."""
+        going_on = {new: old for old, new in pair_up(list(self._last.values()), found, self._gap)}
+        tracks = [going_on.get(seen.track, seen.track) for seen in found]
+        self._last = {k: seen for k, seen in self._last.items() if until - seen.time <= self._gap}
+        for track, seen in zip(tracks, found, strict=True):
+            self._last[track] = seen._replace(track=track, time=until)
         return tracks
+
+
+def pair_up(earlier: Sequence[Seen], later: Sequence[Seen], gap: float) -> list[tuple[int, int]]:
+    """Return the (earlier, later) tracks that show one person, at most ``gap`` seconds apart."""
+    if not (earlier and later):
+        return []
+    earlier = sorted(earlier, key=lambda seen: seen.track)  # ties fall alike in a resumed run
+    _, old_times, old_boxes, old_vectors = map(np.array, zip(*earlier, strict=True))
+    _, times, boxes, vectors = map(np.array, zip(*later, strict=True))
+    seconds = np.abs(times[:, None] - old_times)
+    similarity = vectors @ old_vectors.T
+    in_place = iou(boxes[:, None], old_boxes) > 0.5
+    possible = similarity >= np.where(in_place, MIN_SIMILARITY_IN_PLACE, MIN_SIMILARITY)
+    possible &= (seconds <= gap) & _within_reach(boxes, old_boxes, seconds)
+    pairs = zip(*linear_sum_assignment(np.where(possible, -similarity, 0)), strict=True)
+    return [(earlier[old].track, later[new].track) for new, old in pairs if possible[new, old]]
 
 
 def _within_reach(boxes: np.ndarray, earlier: np.ndarray, seconds: np.ndarray) -> np.ndarray:

@@ -14,10 +14,10 @@ from tqdm import tqdm
 from seas_mm.boxes import area, intersection, iou
 from seas_mm.datasets.structures import UNKNOWN, Split
 from seas_mm.errors import InputError
-from seas_mm.footage.fingerprints import digest_of, stamp_of
+from seas_mm.footage.fingerprints import digest_of, size_in, stamp_of
 from seas_mm.images import read_image
 from seas_mm.index.manifest import Calibration
-from seas_mm.index.store import Store
+from seas_mm.index.snapshot import Snapshot
 from seas_mm.inference.embedder import Embedder
 from seas_mm.search.query import usual_height
 
@@ -51,12 +51,12 @@ def threshold_for(best: np.ndarray, people: np.ndarray, rate: float) -> float:
 
 
 def calibrate(
-    store: Store, model: Embedder, split: Split, rate: float, progress: bool
+    snapshot: Snapshot, model: Embedder, split: Split, rate: float, progress: bool
 ) -> Calibration:
     """Calibrate on the labelled people of ``split``, whom the model must not have trained on."""
     check_support(rate, len(split.people))
-    people, boxes, vectors = _probes(split, model, usual_height(store, model.scale), progress)
-    best, best_boxes = best_strangers(store, split, np.tile(people, 2), np.concatenate(vectors))
+    people, boxes, vectors = _probes(split, model, usual_height(snapshot), progress)
+    best, best_boxes = best_strangers(snapshot, split, np.tile(people, 2), np.concatenate(vectors))
     in_scene, as_crop = np.split(best, 2)
     # The same person in the same place: another copy of the labelled footage, whose labels are
     # unknown here.
@@ -67,7 +67,8 @@ def calibrate(
             "so they cannot stand for absent people; calibrate on footage of other people"
         )
     thresholds = (threshold_for(x, people, rate) for x in (in_scene, as_crop))
-    return Calibration(rate, next(thresholds), next(thresholds), store.count(), len(split.people))
+    facts = snapshot.count, len(split.people), snapshot.state.commit
+    return Calibration(rate, next(thresholds), next(thresholds), *facts)
 
 
 def _probes(
@@ -100,19 +101,17 @@ def _probes(
 
 
 def best_strangers(
-    store: Store, split: Split, people: np.ndarray, vectors: np.ndarray
+    snapshot: Snapshot, split: Split, people: np.ndarray, vectors: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return each probe's best similarity to anyone else in the index, and that one's box."""
-    ids = {source.digest: source.id for source in store.sources().values()}
-    labelled = {ids.get(digest_of(s.path, *stamp_of(s.path))): s for s in split.scenes}
+    ids = {source.digest: source.id for source in snapshot.sources.values()}
+    labelled = {ids.get(digest_of(s.path, size_in(stamp_of(s.path)))): s for s in split.scenes}
     best, best_boxes = np.full(len(vectors), -1.0), np.zeros((len(vectors), 4))
-    for batch in filter(len, store.batches(None, ["source", "box", "vector"])):
-        boxes, rows = (
-            batch[name].flatten().to_numpy().reshape(len(batch), -1) for name in ("box", "vector")
-        )
-        similarity = vectors @ rows.T
-        for column, source in enumerate(batch["source"].to_pylist()):
-            if scene := labelled.get(source):
+    for shard in snapshot.shards:
+        boxes, similarity = shard.boxes, vectors @ shard.vectors.T
+        for source in shard.spans.keys() & labelled.keys():
+            scene, span = labelled[source], shard.spans[source]
+            for column in range(span.start, span.stop):
                 smaller = np.minimum(area(scene.boxes), area(boxes[column]))
                 shown = scene.identities[intersection(scene.boxes, boxes[column]) > 0.5 * smaller]
                 similarity[np.isin(people, shown), column] = -1

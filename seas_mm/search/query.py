@@ -1,20 +1,22 @@
 """Turn a picture, a crop or a moment of a video into the vector of one person."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
-from seas_mm.boxes import checked_boxes
+from seas_mm.boxes import checked_boxes, sides
 from seas_mm.errors import InputError
 from seas_mm.footage.files import is_video
 from seas_mm.footage.moments import Moment, parse_seconds
-from seas_mm.footage.video import Video
+from seas_mm.footage.video import Video, parse_aspect
 from seas_mm.images import ImageLike, as_image, name_of, thumbnail
-from seas_mm.index.store import Store
+from seas_mm.index.snapshot import Snapshot
 from seas_mm.inference.embedder import Embedder
+
+_HEIGHTS = 2000
 
 
 @dataclass
@@ -28,6 +30,7 @@ class Query:
         at: the moment of a video.
         crop: whether the picture is a tight crop; by default its shape tells.
         stream_fps: the rate of a video stream without timestamps.
+        aspect: the shape of a half-width video, such as ``16:9``. An indexed file needs neither.
     """
 
     image: ImageLike
@@ -36,11 +39,16 @@ class Query:
     at: Moment | None = None
     crop: bool | None = None
     stream_fps: float | None = None
+    aspect: str | float | None = None
 
-    def pixels(self) -> np.ndarray:
+    def pixels(self, snapshot: Snapshot) -> np.ndarray:
         path = None if isinstance(self.image, np.ndarray) else Path(self.image)
         if path and path.is_file() and is_video(path):
-            video = Video(path, self.stream_fps)
+            stream_fps, aspect = self.stream_fps, self.aspect
+            for source in snapshot.names.at(path):
+                if not source.overwritten:
+                    stream_fps, aspect = stream_fps or source.stream_fps, aspect or source.aspect
+            video = Video(path, stream_fps, None if aspect is None else parse_aspect(aspect))
             if self.at is None:
                 raise InputError(f"{path}: say which moment of this video, with --at TIME")
             return video.at(parse_seconds(self.at))
@@ -48,6 +56,22 @@ class Query:
         if self.at is not None:
             raise InputError(f"{name_of(self.image)}: not a video, so it has no moment {self.at}")
         return pixels
+
+
+def as_queries(
+    query: ImageLike | Query | Sequence[ImageLike | Query],
+    box: Sequence[float] | None,
+    person: int | None,
+) -> list[Query]:
+    given = [query] if isinstance(query, str | Path | np.ndarray | Query) else list(query)
+    queries = [q if isinstance(q, Query) else Query(q) for q in given]
+    if box is not None or person is not None:
+        if len(queries) != 1:
+            raise InputError("for several pictures, give each a Query with its box or person")
+        queries = [replace(queries[0], box=box, person=person)]
+    if not queries:
+        raise InputError("there is no picture to search for")
+    return queries
 
 
 class SeveralPeopleError(InputError):
@@ -78,9 +102,9 @@ def people_in(pixels: np.ndarray, name: str, model: Embedder) -> tuple[np.ndarra
     return found.boxes[order], found.vectors[order]
 
 
-def embed_query(query: Query, model: Embedder, person_height: float) -> Embedded:
-    """Embed the one person that ``query`` means. ``person_height`` is for crops."""
-    name, pixels = name_of(query.image), query.pixels()
+def embed_query(query: Query, model: Embedder, snapshot: Snapshot) -> Embedded:
+    """Embed the one person that ``query`` means."""
+    name, pixels = name_of(query.image), query.pixels(snapshot)
     height, width = pixels.shape[:2]
     if query.box is not None and query.person is not None:
         raise InputError(f"{name}: give a box or a person's number, not both")
@@ -92,7 +116,7 @@ def embed_query(query: Query, model: Embedder, person_height: float) -> Embedded
             raise InputError(f"{name}: give one box for each picture")
         box = boxes[0]
         vector = (
-            model.embed_crop(pixels, box, person_height)
+            model.embed_crop(pixels, box, usual_height(snapshot))
             if is_crop
             else model.embed_boxes(model.prepare(pixels, name), boxes)[0]
         )
@@ -110,12 +134,14 @@ def embed_query(query: Query, model: Embedder, person_height: float) -> Embedded
     return Embedded(vectors[number - 1], thumbnail(pixels, boxes[number - 1]), False)
 
 
-def usual_height(store: Store, scale: Sequence[int] | None) -> float:
+def usual_height(snapshot: Snapshot) -> float:
     """Return the median height of indexed people, in the pixels that the model sees."""
-    known, heights = store.sources(), []
-    for row in store.rows(["source", "box"], None, limit=2000).to_pylist():
-        if source := known.get(row["source"]):
-            shape = sorted((source.width, source.height))
-            zoom = min(np.divide(sorted(scale), shape)) if scale else 1
-            heights.append((row["box"][3] - row["box"][1]) * zoom)
-    return float(np.median(heights or [128]))
+    scale, step, heights = snapshot.manifest.scale, snapshot.count // _HEIGHTS + 1, []
+    for shard in snapshot.shards:
+        for row in range(0, len(shard), step):
+            source = snapshot.sources[shard.value("source", row)]
+            zoom = (
+                min(np.divide(sorted(scale), sorted((source.width, source.height)))) if scale else 1
+            )
+            heights.append(sides(shard.boxes[row])[1] * zoom)
+    return float(np.median(heights))

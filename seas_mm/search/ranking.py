@@ -1,159 +1,98 @@
-"""From a query's vector to sightings."""
+"""From a query's vector to the most similar stays."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from datetime import datetime
-from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from seas_mm.errors import InputError
-from seas_mm.footage.moments import Moment, iso_date, parse_moment
-from seas_mm.index import store as tables
-from seas_mm.index.catalog import Source, select
-from seas_mm.index.manifest import Calibration
-from seas_mm.index.store import Store, all_of, among
-from seas_mm.search.results import SearchResult, Sighting
+from seas_mm.index.codes import Probe
+from seas_mm.index.shard import Shard
+from seas_mm.search.scope import Rows, Scope
+from seas_mm.search.stays import Leg, stay_of
 
-MAX_TOP_K = 10_000
-_HITS_PER_SIGHTING = 12
-
-
-@dataclass
-class Scope:
-    """The part of an index to search."""
-
-    sources: Sequence[str | Path] = ()
-    after: Moment | None = None
-    before: Moment | None = None
-
-    def resolve(self, known: dict[str, Source]) -> tuple[str | None, list[str]]:
-        """Return the filter on an index of these sources, and notes on what it cannot reach."""
-        chosen = select(known.values(), self.sources)
-        parts = [among("source", [source.id for source in chosen])] if self.sources else []
-        after, before = (None if m is None else parse_moment(m) for m in (self.after, self.before))
-        if after is not None and type(after) is type(before) and after > before:  # type: ignore[operator]
-            raise InputError(f"nothing is both after {self.after} and before {self.before}")
-        if isinstance(after, datetime):
-            parts.append(f"recorded + coalesce(until - time, 0) >= {after.timestamp()}")
-        elif after is not None:
-            parts.append(f"until >= {after}")
-        if isinstance(before, datetime):
-            parts.append(f"recorded < {before.timestamp()}")
-        elif before is not None:
-            parts.append(f"time <= {before}")
-        searched = [source for source in chosen if source.detections]
-        notes = []
-        for kind, lacking, words in (
-            (datetime, "recorded", "sources without a known date"),
-            (float, "fps", "stills, which have no time into a video"),
-        ):
-            count = sum(getattr(source, lacking) is None for source in searched)
-            if count and kind in (type(after), type(before)):
-                notes.append(f"Not searched: {count} {words}.")
-        return all_of(*parts), notes
-
-    def lateness(self, row: dict[str, Any]) -> float:
-        """Return how far into the unchanged frames that a row stands for this scope begins."""
-        if self.after is None or row["time"] is None:
-            return 0.0
-        if isinstance(after := parse_moment(self.after), datetime):
-            return max(after.timestamp() - row["recorded"], 0.0)
-        return max(after - row["time"], 0.0)
+EXACT_ROWS = 50_000
+_HITS_PER_STAY, _MIN_HITS = 12, 512
+_RESCORED = 8  # times the hits that are then believed
 
 
-def best_tracks(
-    store: Store, vector: np.ndarray, count: int, where: str | None, exact: bool = False
-) -> list[dict[str, Any]]:
-    """Return the best hit of each of the ``count`` best tracks."""
-    exact = exact or store.count(where) <= tables.EXACT_ROWS
-    best: dict[int, dict[str, Any]] = {}
-    wanted = count * _HITS_PER_SIGHTING
-    while len(best) < count:
-        # Someone who stands still fills any number of hits, so known tracks are shut out.
-        rest = all_of(where, f"NOT {among('track', best)}" if best else None)
-        hits = store.nearest(vector, wanted, rest, exact)
-        for hit in hits:
-            best.setdefault(hit["track"], hit)
-        if len(hits) < wanted:
+class Hit(NamedTuple):
+    """A stay's most similar detection."""
+
+    similarity: float
+    shard: Shard
+    row: int
+    leg: Leg
+    stay: list[Leg]
+
+
+def best_stays(scope: Scope, vector: np.ndarray, count: int, exact: bool = False) -> list[Hit]:
+    """Return the best hit of each of the ``count`` best stays, best first."""
+    if not scope.rows:
+        return []
+    field = _Field(scope, vector.astype(np.float32), exact)
+    snapshot, wanted = scope.snapshot, max(count * _HITS_PER_STAY, _MIN_HITS)
+    hits: list[Hit] = []
+    known: set[int] = set()
+    while best := field.best(wanted):
+        for similarity, shard, row in best:
+            if (track := int(shard.tracks[row])) not in known:
+                leg = Leg(snapshot.sources[shard.value("source", row)], track)
+                hits.append(Hit(similarity, shard, row, leg, stay_of(snapshot, leg)))
+                known.update(leg.track for leg in hits[-1].stay)
+                if len(hits) == count:
+                    break
+        if len(hits) == count or len(best) < wanted:
             break
-    return sorted(best.values(), key=lambda hit: -hit["similarity"])[:count]
+        field.shut_out(known)  # someone who stands still fills any number of hits
+    return sorted(hits, key=lambda hit: -hit.similarity)
 
 
-def search(
-    store: Store,
-    vector: np.ndarray,
-    top_k: int,
-    scope: Scope,
-    calibration: Calibration | None,
-    from_crop: bool = False,
-    exact: bool = False,
-) -> SearchResult:
-    """Return the best sightings, judged by the threshold if one holds."""
-    if not 1 <= top_k <= MAX_TOP_K:
-        raise InputError(f"top-k is {top_k}; it must lie from 1 to {MAX_TOP_K:,}")
-    known = store.sources()
-    where, notes = scope.resolve(known)
-    hits = best_tracks(store, vector, top_k, where, exact)
-    rows = store.take([hit["_rowid"] for hit in hits])
-    spans = _spans(store, [row["track"] for row in rows if row["time"] is not None])
-    matches = [
-        _sighting(row, known[row["source"]], hit["similarity"], spans, scope.lateness(row))
-        for hit, row in zip(hits, rows, strict=True)
-        if row["source"] in known  # not so while its first commit is under way
-    ]
-    result = _judged(matches, calibration, store.count(), from_crop)
-    result.notes += notes
-    if unfinished := sum(s.resume_at is not None and not s.forgotten for s in known.values()):
-        result.notes.append(f"{unfinished} sources are only partly indexed so far.")
-    return result
+class _Field:
+    """A score for each row of a scope: its similarity or, among many rows, an estimate of it."""
+
+    def __init__(self, scope: Scope, vector: np.ndarray, exact: bool) -> None:
+        self._vector, self._selections = vector, list(scope.rows.items())
+        self._starts = np.cumsum([0, *(len(s.tracks[rows]) for s, rows in self._selections)])
+        self._exact = exact or self._starts[-1] <= EXACT_ROWS
+        if self._exact:
+            scores = [_similarities(shard, rows, vector) for shard, rows in self._selections]
+        else:
+            probe = Probe(vector)
+            scores = [shard.codes.estimate(probe, rows) for shard, rows in self._selections]
+        self._scores = np.concatenate(scores)
+
+    def best(self, count: int) -> list[tuple[float, Shard, int]]:
+        """Return the best rows, with their exact similarities."""
+        places = _highest(self._scores, count if self._exact else count * _RESCORED)
+        edges = np.searchsorted(places, self._starts)
+        rows, similarities = np.empty_like(places), self._scores[places]
+        for number in np.flatnonzero(np.diff(edges)):
+            shard, selected = self._selections[number]
+            own = slice(edges[number], edges[number + 1])
+            local = places[own] - self._starts[number]
+            rows[own] = local if isinstance(selected, slice) else selected[local]
+            if not self._exact:
+                similarities[own] = _similarities(shard, rows[own], self._vector)
+        order = np.argsort(-similarities, kind="stable")[:count]
+        shards = (self._selections[n][0] for n in np.searchsorted(edges, order, "right") - 1)
+        return list(zip(similarities[order].tolist(), shards, rows[order].tolist(), strict=True))
+
+    def shut_out(self, tracks: set[int]) -> None:
+        own = pa.chunked_array([shard.tracks[rows] for shard, rows in self._selections])
+        self._scores[pc.is_in(own, pa.array(tracks, pa.int64())).to_numpy()] = -np.inf
 
 
-def _spans(store: Store, tracks: list[int]) -> dict[int, tuple[float, float]]:
-    if not tracks:
-        return {}
-    rows = store.rows(["track", "time", "until"], among("track", tracks))
-    spans = rows.group_by("track").aggregate([("time", "min"), ("until", "max")]).to_pylist()
-    return {span["track"]: (span["time_min"], span["until_max"]) for span in spans}
+def _similarities(shard: Shard, rows: Rows, vector: np.ndarray) -> np.ndarray:
+    # Picking rows copies them, which pays only for few.
+    if isinstance(rows, np.ndarray) and len(rows) < len(shard) / 4:
+        return shard.vectors[rows] @ vector
+    return (shard.vectors @ vector)[rows]
 
 
-def _sighting(
-    row: dict[str, Any], source: Source, similarity: float, spans: dict, lateness: float
-) -> Sighting:
-    start, end = spans.get(row["track"], (None, None))
-    return Sighting(
-        source=source.path,
-        time=None if row["time"] is None else row["time"] + lateness,
-        start=start,
-        end=end,
-        box=[round(x, 2) for x in row["box"]],
-        similarity=similarity,
-        score=row["score"],
-        recorded=iso_date(row["recorded"] and row["recorded"] + lateness),
-        passes=None,
-        source_state=source.state(),
-        thumbnail=row["thumbnail"],
-        origin=source,
-    )
-
-
-def _judged(
-    matches: list[Sighting], calibration: Calibration | None, size: int, from_crop: bool
-) -> SearchResult:
-    no_claim = "so no match is claimed: these are only the most similar people."
-    if calibration is None:
-        return SearchResult(matches, None, f"The index has no threshold, {no_claim}")
-    if not calibration.covers(size):
-        grown = f"The index has grown from {calibration.detections:,} to {size:,} detections"
-        return SearchResult(matches, None, f"{grown} since it was calibrated, {no_claim}")
-    threshold = calibration.crop_threshold if from_crop else calibration.threshold
-    for match in matches:
-        match.passes = match.similarity > threshold
-    passing = sum(bool(match.passes) for match in matches)
-    verdict = f"Found: {passing} of these sightings pass" if passing else "Not found: nobody passes"
-    verdict += (
-        f" the threshold of {threshold:.3f}, which a search for an absent person passes "
-        f"{100 * calibration.rate:g}% of the time."
-    )
-    return SearchResult(matches, passing > 0, verdict, threshold, calibration.rate)
+def _highest(scores: np.ndarray, count: int) -> np.ndarray:
+    """Return the places of the highest finite scores, in rising order of place."""
+    places = np.arange(len(scores))
+    if count < len(scores):
+        places = np.sort(np.argpartition(-scores, count)[:count])
+    return places[np.isfinite(scores[places])]

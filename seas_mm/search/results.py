@@ -9,19 +9,21 @@ from PIL import Image
 
 from seas_mm.atomic import replacing
 from seas_mm.footage.moments import clock
-from seas_mm.index.catalog import Source
+from seas_mm.footage.source import Source
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
 
 
 @dataclass
 class Sighting:
-    """One person's stay in a video, or in a still. ``time`` and ``box`` are of the best frame.
+    """One person's stay before a camera. ``source``, ``time`` and ``box`` are of the best frame.
 
     Attributes:
-        time, start, end: seconds into the video; None for a still.
+        time, start, end: seconds into ``source``; None for a still.
         passes: whether it exceeds the calibrated threshold; None without one.
         source_state: ``present``, ``missing`` or ``overwritten``.
+        id: that of one of its detections; later runs do not change it.
+        first_seen, last_seen: the clock times of the whole stay, which may span several files.
     """
 
     source: str
@@ -34,6 +36,10 @@ class Sighting:
     recorded: str | None
     passes: bool | None
     source_state: str
+    id: str
+    camera: str
+    first_seen: str | None
+    last_seen: str | None
     thumbnail: bytes = field(repr=False)
     origin: Source = field(repr=False)
 
@@ -44,6 +50,12 @@ class Sighting:
         if self.time is None or self.start is None or self.end is None:
             return "still"
         return f"{clock(self.time)} (seen {clock(self.start)} to {clock(self.end)})"
+
+    def stay(self) -> str:
+        """Return its clock times, or nothing where they are unknown."""
+        if self.first_seen == self.last_seen:
+            return self.first_seen or ""
+        return f"{self.first_seen} to {self.last_seen}"
 
     def label(self) -> str:
         return {True: "match", False: "under the threshold", None: "candidate"}[self.passes]
@@ -67,20 +79,17 @@ class SearchResult:
 
     def write_csv(self, path: str | Path) -> None:
         names = ["source", "time", "start", "end", "x1", "y1", "x2", "y2", "similarity", "score"]
-        names += ["recorded", "passes", "source_state"]
+        names += ["recorded", "passes", "source_state", "id", "camera", "first_seen", "last_seen"]
         options: dict[str, Any] = {"newline": "", "encoding": "utf-8-sig", "errors": "replace"}
         with replacing(path) as scratch, scratch.open("w", **options) as file:
             writer = csv.DictWriter(file, names, extrasaction="ignore")
             writer.writeheader()
             for match in self.matches:
-                # Paths are absolute, but an index from elsewhere may hold anything.
-                source = "'" * match.source.startswith(_FORMULA_STARTS) + match.source
+                texts = {name: _as_text(getattr(match, name)) for name in ("source", "camera")}
                 box = dict(zip(names[4:8], match.box, strict=True))
-                writer.writerow(match.to_dict() | box | {"source": source})
+                writer.writerow(match.to_dict() | box | texts)
 
-    def write_html(self, path: str | Path) -> None:
-        """Write a report that holds its own pictures and loads nothing."""
-        from seas_mm.web.report import report
 
-        with replacing(path) as scratch:
-            scratch.write_text(report(self), encoding="utf-8", errors="replace")
+def _as_text(text: str) -> str:
+    """Keep a spreadsheet from taking a name for a formula."""
+    return "'" * text.startswith(_FORMULA_STARTS) + text

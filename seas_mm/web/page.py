@@ -10,7 +10,6 @@ import gradio as gr
 import numpy as np
 from PIL import Image
 
-from seas_mm.api import PersonIndex
 from seas_mm.boxes import area
 from seas_mm.drawing import BLUE, GREEN, draw_boxes, draw_numbered
 from seas_mm.errors import InputError
@@ -18,6 +17,7 @@ from seas_mm.images import read_image, to_picture
 from seas_mm.search.query import looks_like_crop, people_in
 from seas_mm.search.results import Sighting
 from seas_mm.web.report import CAUTION, summary
+from seas_mm.web.searchable import Searchable
 
 _SIGHTINGS = 16
 
@@ -32,7 +32,7 @@ class _Visit:
 
 
 class Page:
-    def __init__(self, index: PersonIndex) -> None:
+    def __init__(self, index: Searchable) -> None:
         self._index = index
         shown: dict[str, Any] = {"interactive": False, "format": "jpeg", "buttons": ["fullscreen"]}
         with gr.Blocks(
@@ -120,7 +120,7 @@ class Page:
         drawn = draw_boxes(
             frame, [match.box], [str(position + 1)], [GREEN if match.passes else BLUE]
         )
-        facts = [match.label(), match.source, match.when(), match.recorded]
+        facts = [match.label(), match.camera, match.source, match.when(), match.stay()]
         caption = f"{position + 1}: {', '.join(filter(None, facts))}"
         return {self._frame: drawn, self._caption: _paragraph(caption)}
 

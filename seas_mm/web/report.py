@@ -8,6 +8,7 @@ from pathlib import Path
 
 from PIL import Image
 
+from seas_mm.atomic import replacing
 from seas_mm.footage.moments import clock
 from seas_mm.search.results import SearchResult, Sighting
 
@@ -31,6 +32,11 @@ td.source { overflow-wrap: anywhere }
 img { height: 128px; border-radius: 4px; vertical-align: middle }
 small { opacity: .7 }
 """
+
+
+def write_report(result: SearchResult, path: str | Path) -> None:
+    with replacing(path) as scratch:
+        scratch.write_text(report(result), encoding="utf-8", errors="replace")
 
 
 def report(result: SearchResult) -> str:
@@ -63,7 +69,7 @@ def summary(result: SearchResult) -> str:
 
 def _timeline(ranked: list[tuple[int, Sighting]]) -> str:
     source = ranked[0][1].origin
-    length = max(source.duration or 0, source.last_time or 0, 0.1)
+    length = max(source.length, 0.1)
     spans = ""
     lanes: list[list[tuple[float, float]]] = []  # sightings that overlap go below each other
     for rank, match in ranked:
@@ -78,7 +84,7 @@ def _timeline(ranked: list[tuple[int, Sighting]]) -> str:
         attributes = f'class="seas-span seas-{match.passes}" style="{place}" title="{match.when()}"'
         spans += f"<div {attributes}>{rank}</div>"
     return (
-        f'<div class="seas-line">{escape(Path(source.path).name)}'
+        f'<div class="seas-line">{escape(ranked[0][1].camera)}: {escape(Path(source.path).name)}'
         f'<div class="seas-axis" style="height:{len(lanes) * _LANE}px">{spans}</div>'
         f'<div class="seas-ends"><span>{clock(0)}</span><span>{clock(length)}</span></div></div>'
     )
@@ -90,8 +96,9 @@ def _row(rank: int, match: Sighting) -> str:
     return (
         f"<tr><td>{rank}</td><td>{_image(match.thumbnail, f'sighting {rank}')}</td>"
         f"<td>{match.similarity:.3f}<br><small>{match.label()}</small></td>"
-        f'<td class="source">{escape(match.source)}{state}<br><small>box {box}</small></td>'
-        f"<td>{match.when()}<br><small>{match.recorded or ''}</small></td></tr>\n"
+        f'<td class="source"><b>{escape(match.camera)}</b><br>{escape(match.source)}{state}'
+        f"<br><small>box {box}</small></td>"
+        f"<td>{match.when()}<br><small>{match.stay()}</small></td></tr>\n"
     )
 
 

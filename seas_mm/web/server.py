@@ -9,16 +9,16 @@ import threading
 from collections.abc import Callable
 from typing import Any
 
-from seas_mm.api import PersonIndex
 from seas_mm.compat.installation import require_extra
 from seas_mm.web.report import STYLE
+from seas_mm.web.searchable import Searchable
 
 _LOOPBACK = ("127.0.0.1", "localhost")
 # Gradio's page names a CDN and a font service; the browser is told to fetch neither.
 _POLICY = b"default-src 'self' 'unsafe-inline' 'unsafe-eval' data: blob:; frame-ancestors 'none'"
 
 
-def serve(index: PersonIndex, host: str = "127.0.0.1", port: int = 7860) -> None:
+def serve(index: Searchable, host: str = "127.0.0.1", port: int = 7860) -> None:
     """Serve until interrupted. On any address but loopback, a password is made and printed."""
     require_extra("serve", "gradio")
     index.model  # noqa: B018  (a bad model fails now, not at the first click)

@@ -6,7 +6,8 @@ import pytest
 from seas_mm import InputError
 from seas_mm.footage.sampling import MAX_SKIP, sample
 from seas_mm.footage.video import Video
-from tests.footage.videos import A, street, walking, write_video
+from tests.fakes import A, street
+from tests.footage.videos import textured, write_video
 
 # Each frame's brightness tells its number.
 NUMBERED = [np.full((48, 64, 3), 8 * number, np.uint8) for number in range(30)]
@@ -73,7 +74,7 @@ def test_rotation_and_pixel_aspect_are_applied(tmp_path):
 @pytest.mark.parametrize("name", ["a.mp4", "a.mkv", "a.avi"])
 def test_a_video_that_ends_early_says_so_after_its_frames(name, tmp_path):
     options = {"movflags": "faststart"} if name == "a.mp4" else None
-    path = write_video(tmp_path / name, walking(A, 8), codec=FORMATS[name], options=options)
+    path = write_video(tmp_path / name, textured(40), codec=FORMATS[name], options=options)
     path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
     frames = []
     with pytest.raises(InputError, match=rf"{name}: ends early, at \d\.\d of 8\.0 s"):

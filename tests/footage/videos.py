@@ -8,21 +8,7 @@ import av
 import cv2
 import numpy as np
 
-from seas_mm.demo.dataset import camera, person
-from seas_mm.demo.people import standing
-
-A, B, C = 121, 122, 123
 SAMPLES = Path(__file__).parent / "samples"  # generated; none shows a person
-
-
-def street(*people):
-    """Return a BGR frame of (identity, left edge) pairs."""
-    shown = [(person(who), standing(left, 112, 72)) for who, left in people]
-    return np.ascontiguousarray(camera(2).shoot(shown, np.random.default_rng(0))[:, :, ::-1])
-
-
-def walking(who, seconds, fps=5):
-    return [street((who, 10 + 200 * n / (seconds * fps))) for n in range(seconds * fps)]
 
 
 def write_video(path, frames, fps=5, times=None, codec="libx264", options=None, prepare=None):

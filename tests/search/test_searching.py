@@ -7,10 +7,12 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from seas_mm import PersonIndex, Query
+from seas_mm import Query
 from seas_mm.images import to_picture
-from seas_mm.index import store
-from tests.footage.videos import A, B, C, street, walking, write_video
+from seas_mm.search import ranking
+from tests.fakes import A, colour, street, walking
+from tests.footage.videos import write_video
+from tests.indexes import record
 
 
 @pytest.fixture
@@ -123,16 +125,28 @@ def test_file_names_stay_text(index, search, photo, tmp_path):
         }
 
 
-def test_the_ann_index_gives_exact_similarities(demo, monkeypatch, tmp_path):
-    monkeypatch.setattr(store, "EXACT_ROWS", 100)
-    monkeypatch.setattr(store, "_PARTITION_ROWS", 40)
-    index = PersonIndex(tmp_path / "index", demo.checkpoint)
-    index.add(demo.data / "frames")
-    assert list(index.folder.path.glob("tables-1/detections.lance/_indices/*"))
-    index.add(write_video(tmp_path / "later.mp4", walking(C, 2)))
-    for who in (A, B, C):
-        fast, exact = (
-            index.search(Query(street((who, 50))), exact=on).matches for on in (False, True)
-        )
-        assert [m.source for m in fast] == [m.source for m in exact]
-        np.testing.assert_allclose(*([m.similarity for m in ms] for ms in (fast, exact)), atol=1e-5)
+def test_estimates_lead_to_the_sightings_of_an_exact_search(empty, monkeypatch, tmp_path):
+    frames = [street(*((colour(n + 43 * k), 10 + 60 * k) for k in range(4))) for n in range(86)]
+    for day in (1, 2, 3):
+        empty.add(record(tmp_path / f"2026-03-0{day}_12-00-00.mp4", frames[day:], fps=1))
+    monkeypatch.setattr(ranking, "EXACT_ROWS", 0)
+    monkeypatch.setattr(ranking, "_MIN_HITS", 0)
+    monkeypatch.setattr(ranking, "_HITS_PER_STAY", 1)
+    for who in map(colour, (50, 100, 190)):
+        for scope in ({}, {"after": 5}, {"source": "*02_12*"}):
+            fast, exact = (
+                empty.search(Query(street((who, 50))), top_k=3, exact=on, **scope).matches
+                for on in (False, True)
+            )
+            similarities = ([m.similarity for m in matches] for matches in (fast, exact))
+            np.testing.assert_allclose(*similarities, atol=1e-5)
+
+
+def test_a_cameras_name_stays_text(empty, photo, tmp_path):
+    empty.add(write_video(tmp_path / "a.mp4", walking(A, 1)), camera="=cmd|<i>x")
+    result = empty.search(photo)
+    result.write_csv(tmp_path / "out.csv")
+    result.write_html(tmp_path / "out.html")
+    assert "<i>" not in (tmp_path / "out.html").read_text()
+    with (tmp_path / "out.csv").open(encoding="utf-8-sig") as file:
+        assert [row["camera"] for row in csv.DictReader(file)] == ["'=cmd|<i>x"]

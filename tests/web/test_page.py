@@ -3,7 +3,6 @@
 import http.client
 import shutil
 import subprocess
-import sys
 from contextlib import closing
 
 import pytest
@@ -11,20 +10,22 @@ import pytest
 from seas_mm import PersonIndex
 from seas_mm.images import to_picture
 from tests.builders import environment, free_port
-from tests.footage.videos import A, B, street, walking, write_video
+from tests.fakes import A, B, FakeEmbedder, street, walking
+from tests.footage.videos import write_video
+from tests.indexes import with_fake_model
 
 pytest.importorskip("gradio")
 playwright = pytest.importorskip("playwright.sync_api")
 
 
 @pytest.fixture(scope="module")
-def server(demo, tmp_path_factory):
+def server(tmp_path_factory):
     folder, port = tmp_path_factory.mktemp("serve"), free_port()
     video = write_video(folder / "<i>gate.mp4", walking(A, 4) + [street()] * 20 + walking(B, 4))
-    PersonIndex(folder / "index", demo.checkpoint).add(video)
+    PersonIndex(folder / "index", FakeEmbedder()).add(video)
     to_picture(street((A, 30), (B, 180))).save(folder / "query.png")
     (folder / "tmp").mkdir()
-    command = [sys.executable, "-m", "seas_mm", "serve", "--index", "index", "--port", str(port)]
+    command = [*with_fake_model(), "serve", "--index", "index", "--port", str(port)]
     settings = environment(TMPDIR=str(folder / "tmp"))
     with subprocess.Popen(
         command, cwd=folder, env=settings, stdout=subprocess.PIPE, text=True

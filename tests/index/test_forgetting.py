@@ -4,16 +4,15 @@ import numpy as np
 import pytest
 
 from seas_mm import InputError, PersonIndex
-from tests.footage.videos import A, walking, write_video
-
-
-def stored_bytes(index):
-    return b"".join(path.read_bytes() for path in index.folder.path.rglob("*") if path.is_file())
+from tests.fakes import A, walking
+from tests.footage.videos import write_video
+from tests.indexes import rows_of, stored_bytes
 
 
 def test_forgetting_shows_asks_and_leaves_no_trace(index, footage, seas, monkeypatch):
-    rows = index.folder.open()[1].rows(["vector", "thumbnail"], "time IS NULL").to_pylist()
-    traces = [b"pair.png", rows[0]["thumbnail"][-200:], np.float32(rows[0]["vector"]).tobytes()]
+    rows = [row for row in rows_of(index) if row["time"] is None]
+    traces = [b"pair.png", *(np.float32(row["vector"]).tobytes() for row in rows)]
+    traces += [row["thumbnail"] for row in rows if row["box"][0] == 150]
     assert all(trace in stored_bytes(index) for trace in traces)
     original = (footage / "pair.png").read_bytes()
     command = "forget", "pair.png", "--index", index.folder.path
@@ -36,8 +35,8 @@ def test_forgotten_sources_stay_out_unless_asked_for(index, footage):
     assert index.add(footage).known == 2
 
 
-def test_a_forgotten_recording_stays_out_as_it_grows(demo, tmp_path):
-    index, path = PersonIndex(tmp_path / "index", demo.checkpoint), tmp_path / "live.ts"
+def test_a_forgotten_recording_stays_out_as_it_grows(checkpoint, tmp_path):
+    index, path = PersonIndex(tmp_path / "index", checkpoint), tmp_path / "live.ts"
     index.add(write_video(path, walking(A, 2)))
     index.forget(index.plan_forgetting(path))
     for _ in range(2):

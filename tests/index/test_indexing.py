@@ -1,45 +1,22 @@
 import json
 import shutil
 import signal
-import sys
 
 import pytest
 
 from seas_mm import InputError, PersonIndex
 from seas_mm.images import to_picture
-from tests.builders import run
-from tests.footage.videos import A, B, C, street, walking, write_video
+from tests.fakes import A, B, C, FakeEmbedder, street, walking
+from tests.footage.videos import write_video
+from tests.indexes import in_new_process, rows_of
 
-KILLED_BETWEEN_THE_TABLES = """
-import os, signal, sys
-from seas_mm.cli.main import main
-from seas_mm.index import writing
-from lancedb.table import LanceTable
-writing.COMMIT_SECONDS, merge, calls = 0, LanceTable.merge_insert, iter(range(99))
-def merge_or_die(*args):
-    return os.kill(os.getpid(), signal.SIGKILL) if next(calls) == 6 else merge(*args)
-LanceTable.merge_insert = merge_or_die
-main(sys.argv[1:])
+KILLED_BEFORE_A_COMMIT = """
+from seas_mm.index import committer, ledger
+committer.COMMIT_SECONDS, commit, calls = 0, ledger.Ledger.commit, iter(range(99))
+def commit_or_die(*args):
+    return os.kill(os.getpid(), signal.SIGKILL) if next(calls) == 9 else commit(*args)
+ledger.Ledger.commit = commit_or_die
 """
-
-
-def contents(folder):
-    _, store = PersonIndex(folder).folder.open()
-    columns = [
-        "source",
-        "track",
-        "time",
-        "until",
-        "recorded",
-        "box",
-        "score",
-        "vector",
-        "thumbnail",
-    ]
-    rows = store.rows(columns, None).to_pylist()
-    return sorted(
-        rows, key=lambda row: (row["source"], row["time"] or 0, row["box"])
-    ), store.sources()
 
 
 def states(index):
@@ -47,16 +24,24 @@ def states(index):
 
 
 def test_a_killed_run_resumes_to_the_index_of_an_unbroken_one(
-    index, demo, footage, photo, seas, tmp_path
+    index, checkpoint, footage, photo, seas, tmp_path
 ):
-    command = "index", footage, "--checkpoint", demo.checkpoint, "--index", tmp_path / "cut"
-    run(sys.executable, "-c", KILLED_BETWEEN_THE_TABLES, *command, status=-signal.SIGKILL)
-    partial = PersonIndex(tmp_path / "cut").search(photo)
+    command = "index", footage, "--checkpoint", checkpoint, "--index", tmp_path / "cut"
+    in_new_process(KILLED_BEFORE_A_COMMIT, *command, status=-signal.SIGKILL)
+    cut = PersonIndex(tmp_path / "cut")
+    partial = cut.search(photo)
     assert partial.matches and "partly indexed" in partial.notes[0]
-    (source,) = contents(tmp_path / "cut")[1].values()
-    assert len(contents(tmp_path / "cut")[0]) > source.detections > 0
+    assert len(rows_of(cut)) == cut.info()["sources"][0]["detections"] < 12
     seas(*command)
-    assert contents(tmp_path / "cut") == contents(index.folder.path)
+    assert rows_of(cut) == rows_of(index) and cut.info() == index.info()
+
+
+def test_batches_and_a_decoding_thread_change_nothing(index, footage, tmp_path):
+    model = FakeEmbedder()
+    model.batch_size, model.on_cpu = 8, False
+    batched = PersonIndex(tmp_path / "batched", model)
+    batched.add(footage)
+    assert rows_of(batched) == rows_of(index)
 
 
 def test_a_second_run_adds_only_what_is_new(index, footage):
@@ -69,8 +54,8 @@ def test_a_second_run_adds_only_what_is_new(index, footage):
     assert index.info()["detections"] == before + 1
 
 
-def test_unchanged_frames_are_skipped_and_counted(demo, footage, seas, tmp_path):
-    command = "index", footage / "gate.mp4", "--checkpoint", demo.checkpoint, "--index"
+def test_unchanged_frames_are_skipped_and_counted(checkpoint, footage, seas, tmp_path):
+    command = "index", footage / "gate.mp4", "--checkpoint", checkpoint, "--index"
     assert (
         "12 detections from 14 frames of 1 files; skipped 6" in seas(*command, tmp_path / "a").out
     )
@@ -108,28 +93,28 @@ def test_files_that_swap_names_stay_themselves(index, footage):
     assert states(index) == [(name, "present") for name in ("gate.mp4", "new.png", "pair.png")]
 
 
-def test_a_recording_that_grows_is_continued(demo, tmp_path):
+def test_a_recording_that_grows_is_continued(checkpoint, tmp_path):
     whole = write_video(tmp_path / "whole.mjpeg", walking(A, 8), codec="mjpeg").read_bytes()
-    index = PersonIndex(tmp_path / "index", demo.checkpoint)
+    index = PersonIndex(tmp_path / "index", checkpoint)
     early = whole[: whole.index(b"\xff\xd8\xff", len(whole) // 2)]
     for content in (early, whole):
         (tmp_path / "live.mjpeg").write_bytes(content)
         assert not index.add(tmp_path / "live.mjpeg", stream_fps=5).problems
     (tmp_path / "early.mjpeg").write_bytes(early)
     assert index.add(tmp_path / "early.mjpeg", stream_fps=5).known == 1
-    rows, sources = contents(tmp_path / "index")
+    rows, sources = rows_of(index), index.info()["sources"]
     assert [row["time"] for row in rows] == list(range(8))
     assert len(sources) == len({row["track"] for row in rows}) == 1
 
 
-def test_broken_files_are_named_and_all_else_is_kept(demo, footage, seas, tmp_path):
+def test_broken_files_are_named_and_all_else_is_kept(checkpoint, footage, seas, tmp_path):
     (footage / "bad.jpg").write_bytes(b"junk")
     (footage / "bad.mp4").write_bytes(b"junk")
     cut = write_video(footage / "cut.mkv", walking(B, 8))
     cut.write_bytes(cut.read_bytes()[: cut.stat().st_size // 2])
     for _ in range(2):
         printed = seas(
-            "index", footage, "--checkpoint", demo.checkpoint, "--index", tmp_path / "i", status=1
+            "index", footage, "--checkpoint", checkpoint, "--index", tmp_path / "i", status=1
         )
         assert all(f"{name}: " in printed.err for name in ("bad.jpg", "bad.mp4", "cut.mkv"))
     sources = json.loads(seas("info", "--index", tmp_path / "i", "--json").out)["sources"]
@@ -137,8 +122,8 @@ def test_broken_files_are_named_and_all_else_is_kept(demo, footage, seas, tmp_pa
     assert "ends early" in seas("info", "--index", tmp_path / "i").out
 
 
-def test_another_model_is_refused(index, demo, footage, photo, refused):
-    other = min((demo.folder / "training").glob("epoch_*.pth"))
+def test_another_model_is_refused(index, checkpoint, footage, photo, refused):
+    FakeEmbedder(seed=1).save(other := checkpoint.with_name("other.pth"))
     place = "--index", index.folder.path
     for command in (("index", footage), ("search", photo)):
         assert "not the model" in refused(*command, *place, "--checkpoint", other)
@@ -152,16 +137,16 @@ def test_one_writer_at_a_time_but_searches_go_on(index, footage, photo):
         assert index.search(photo).matches
 
 
-def test_an_index_is_private_and_never_takes_over_a_folder(index, demo, footage):
+def test_an_index_is_private_and_never_takes_over_a_folder(index, checkpoint, footage):
     assert index.folder.path.stat().st_mode & 0o077 == 0
     with pytest.raises(InputError, match="holds other files"):
-        PersonIndex(footage, demo.checkpoint).add(footage)
+        PersonIndex(footage, checkpoint).add(footage)
 
 
-def test_empty_missing_and_newer_indexes_get_one_line(demo, photo, refused, tmp_path):
+def test_empty_missing_and_newer_indexes_get_one_line(checkpoint, photo, refused, tmp_path):
     assert "no index here" in refused("search", photo, "--index", tmp_path / "i")
     to_picture(street()).save(tmp_path / "night.png")
-    PersonIndex(tmp_path / "i", demo.checkpoint).add(tmp_path / "night.png")
+    PersonIndex(tmp_path / "i", checkpoint).add(tmp_path / "night.png")
     assert "holds nobody" in refused("search", photo, "--index", tmp_path / "i")
-    (tmp_path / "i" / "index.json").write_text('{"format_version": 2}')
+    (tmp_path / "i" / "index.json").write_text('{"format_version": 3}')
     assert "upgrade seas-mm" in refused("info", "--index", tmp_path / "i")

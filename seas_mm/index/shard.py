@@ -1,0 +1,85 @@
+"""One file of detections, mapped into memory."""
+
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from seas_mm.index import codes
+from seas_mm.ingest.rows import as_matrix
+from seas_mm.ingest.tracks import Seen
+
+
+def shard_table(rows: pa.Table) -> pa.Table:
+    """Lay rows out as a shard: each source's together, in the order of time, and with codes."""
+    return codes.with_codes(
+        rows.sort_by([("source", "ascending"), ("time", "ascending")]).combine_chunks()
+    )
+
+
+class Shard:
+    """Columns as NumPy arrays. For a still, ``times`` and ``untils`` are NaN."""
+
+    def __init__(self, rows: pa.RecordBatch) -> None:
+        self.rows = rows
+        self.boxes, self.vectors = as_matrix(rows["box"]), as_matrix(rows["vector"])
+        self.ids, self.tracks, self.commits, self.times, self.untils = (
+            rows[name].to_numpy(zero_copy_only=False)
+            for name in ("id", "track", "commit", "time", "until")
+        )
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @cached_property
+    def spans(self) -> dict[str, slice]:
+        """The rows of each source."""
+        runs = pc.run_end_encode(self.rows["source"])
+        ends = runs.run_ends.to_pylist()
+        return dict(zip(runs.values.to_pylist(), map(slice, [0, *ends], ends), strict=True))
+
+    @cached_property
+    def codes(self) -> codes.Codes:
+        return codes.Codes(self.rows)
+
+    def value(self, column: str, row: int) -> Any:
+        return self.rows[column][row].as_py()
+
+    def for_each_row(self, values: Sequence[float | None]) -> np.ndarray:
+        """Spread one value for each of ``spans`` over its rows. None becomes NaN."""
+        return np.array(values, float).repeat([s.stop - s.start for s in self.spans.values()])
+
+    def plain_rows(self) -> pa.Table:
+        """Return the rows without their codes, which belong to this shard."""
+        return pa.table(self.rows).drop_columns(codes.COLUMNS).replace_schema_metadata()
+
+
+def spans_of(shards: Iterable[Shard], source: str) -> list[tuple[Shard, slice]]:
+    return [(shard, shard.spans[source]) for shard in shards if source in shard.spans]
+
+
+def first_seen(shards: Iterable[Shard], source: str, by: float) -> list[Seen]:
+    """Return where each of a video's tracks began, if that was by the time ``by``."""
+    found = [
+        _seen(shard, span.start + row, shard.times)
+        for shard, span in spans_of(shards, source)
+        for row in np.flatnonzero(shard.times[span] <= by)
+    ]
+    return list({seen.track: seen for seen in sorted(found, key=lambda s: -s.time)}.values())
+
+
+def last_seen(shards: Iterable[Shard], source: str, since: float) -> list[Seen]:
+    """Return where each of a video's tracks ended, if that was at or after ``since``."""
+    found = [
+        _seen(shard, span.start + row, shard.untils)
+        for shard, span in spans_of(shards, source)
+        for row in np.flatnonzero(shard.untils[span] >= since)
+    ]
+    return list({seen.track: seen for seen in sorted(found, key=lambda s: s.time)}.values())
+
+
+def _seen(shard: Shard, row: int, times: np.ndarray) -> Seen:
+    return Seen(int(shard.tracks[row]), float(times[row]), shard.boxes[row], shard.vectors[row])

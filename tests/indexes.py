@@ -1,0 +1,111 @@
+"""Fixtures and helpers for tests of indexes, which use the fake model."""
+
+import shutil
+import sys
+
+import av
+import pytest
+
+from seas_mm import PersonIndex
+from seas_mm.images import to_picture
+from tests.builders import run
+from tests.fakes import A, B, C, FakeEmbedder, load_fake, street, walking
+from tests.footage.videos import recorded_at, write_video
+
+_PRELUDE = """
+import os, signal, sys
+from seas_mm import api
+from seas_mm.cli.main import main
+from tests.fakes import load_fake
+api.load_embedder = load_fake
+"""
+
+
+@pytest.fixture
+def checkpoint(tmp_path, monkeypatch):
+    """A file of the fake model, which commands can load."""
+    monkeypatch.setattr("seas_mm.api.load_embedder", load_fake)
+    FakeEmbedder().save(tmp_path / "fake.pth")
+    return tmp_path / "fake.pth"
+
+
+@pytest.fixture(scope="session")
+def _footage(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("footage")
+    frames = walking(A, 4) + [street()] * 30 + walking(B, 4) + [street()] * 10 + walking(A, 4)
+    write_video(folder / "gate.mp4", frames, prepare=recorded_at("2026-03-01T12:00:00Z"))
+    to_picture(street((B, 40), (C, 150))).save(folder / "pair.png")
+    return folder
+
+
+@pytest.fixture
+def footage(_footage, tmp_path):
+    """In gate.mp4, A passes at 0-4 s and 16-20 s, and B at 10-14 s. pair.png shows B and C."""
+    return shutil.copytree(_footage, tmp_path / "footage")
+
+
+@pytest.fixture
+def empty(checkpoint, tmp_path):
+    return PersonIndex(tmp_path / "index #1?", checkpoint)
+
+
+@pytest.fixture
+def index(empty, footage):
+    assert not empty.add(footage).problems
+    return empty
+
+
+@pytest.fixture
+def photo(tmp_path):
+    """A picture of A alone."""
+    to_picture(street((A, 100))).save(tmp_path / "a.png")
+    return tmp_path / "a.png"
+
+
+def record(path, frames, **options):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    return write_video(path, frames, **options)
+
+
+def sightings(index, who, **options):
+    """Return the matches that show a person, in the order of their files and times."""
+    matches = index.search(street((who, 100)), top_k=1000, **options).matches
+    return sorted((m for m in matches if m.similarity > 0.8), key=lambda m: (m.source, m.start))
+
+
+def rows_of(index):
+    rows = (row for s in index.folder.snapshot().shards for row in s.plain_rows().to_pylist())
+    return sorted((row | {"commit": 0} for row in rows), key=lambda r: (r["time"] or 0, r["id"]))
+
+
+def stored_bytes(index):
+    return b"".join(path.read_bytes() for path in index.folder.path.rglob("*") if path.is_file())
+
+
+def with_fake_model(setup=""):
+    """Return a command line for `seas` with the fake model, after the code ``setup``."""
+    return [sys.executable, "-c", f"{_PRELUDE}\n{setup}\nsys.exit(main(sys.argv[1:]))"]
+
+
+def in_new_process(setup, *args, status=0):
+    return run(*with_fake_model(setup), *args, status=status)
+
+
+def recording_stages(path, frames, after, fps=5):
+    """Write a video. Return its bytes `after` so many frames, and once it is finished."""
+    codec = {".avi": "mpeg4"}.get(path.suffix, "libx264")
+    options = {"flush_packets": "1", "cluster_time_limit": "900"}
+    if path.suffix == ".mp4":
+        options["movflags"] = "frag_keyframe+empty_moov"
+    stages = []
+    with av.open(str(path), "w", options=options) as container:
+        stream = container.add_stream(codec, fps, options={"g": str(fps), "tune": "zerolatency"})
+        stream.height, stream.width = frames[0].shape[:2]
+        for number, pixels in enumerate(frames):
+            frame = av.VideoFrame.from_ndarray(pixels, "bgr24")
+            frame.pts = number
+            container.mux(stream.encode(frame))
+            if number + 1 in after:
+                stages.append(path.read_bytes())
+        container.mux(stream.encode())
+    return [*stages, path.read_bytes()]
