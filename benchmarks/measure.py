@@ -23,6 +23,24 @@ def peak_gb() -> float:
     return int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0]) * 1024 / 1e9
 
 
+def own_gb() -> float:
+    """Return this process's resident memory without mapped files, which are only cached."""
+    status = Path("/proc/self/status").read_text()
+    return int(re.findall(r"RssAnon:\s*(\d+)", status)[0]) * 1024 / 1e9
+
+
+def megabytes_moved(work: Callable[[], object]) -> tuple[float, float]:
+    """Return how much the work reads and writes, through system calls."""
+
+    def counters() -> list[int]:
+        return list(map(int, re.findall(r"[rw]char: (\d+)", Path("/proc/self/io").read_text())))
+
+    before = counters()
+    work()
+    read, written = ((now - then) / 1e6 for then, now in zip(before, counters(), strict=True))
+    return read, written
+
+
 def new_process() -> ProcessPoolExecutor:
     """Return one process, which has its own peak memory and keeps its state between calls."""
     return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))

@@ -34,7 +34,7 @@ def top1_by_search(index: PersonIndex, split: Split) -> int:
 
 
 def compare_crops(index: PersonIndex, split: Split, predictions: Predictions) -> None:
-    height = usual_height(index.folder.open()[1], index.model.scale)
+    height = usual_height(index.folder.snapshot())
     crops = []
     for query in split.queries:
         x1, y1, x2, y2 = query.box.astype(int)
@@ -60,7 +60,7 @@ def try_threshold(index: PersonIndex, split: Split, predictions: Predictions, ra
         np.array([query.identity for query in split.queries]),
         predictions.query_embeddings,
     )
-    absent, _ = calibration.best_strangers(index.folder.open()[1], split, people, vectors)
+    absent, _ = calibration.best_strangers(index.folder.snapshot(), split, people, vectors)
     candidates = evaluate(predictions, split).candidates
     rankings = (
         candidates.rank(candidates.vectors @ v, split.protocols["all"].gallery(n))

@@ -29,8 +29,10 @@ class Labels:
 
 
 def judge(index: PersonIndex, video: Video, labels: Labels, start: float) -> None:
-    store = index.folder.open()[1]
-    rows = store.rows(["track", "time", "box"], f"time >= {start}").to_pylist()
+    shards = (
+        shard.rows.select(["track", "time", "box"]) for shard in index.folder.snapshot().shards
+    )
+    rows = [row for shard in shards for row in shard.to_pylist() if row["time"] >= start]
     shown = [(row["track"], labels.who(row["time"], row["box"])) for row in rows]
     tracks: dict[int, Counter] = {}
     for track, person in shown:
