@@ -2,6 +2,8 @@
 
 import re
 import zoneinfo
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta, tzinfo
 from pathlib import Path
@@ -10,6 +12,8 @@ from typing import NamedTuple
 from PIL import ExifTags
 
 from seas_mm.errors import InputError
+from seas_mm.footage.container import open_video
+from seas_mm.footage.length import length_of
 from seas_mm.footage.notations import fixed_zone
 from seas_mm.footage.path_times import time_in_path
 from seas_mm.images import exif_tags, opened
@@ -21,6 +25,7 @@ _CTIME_FORMAT = "%a %b %d %H:%M:%S %Y"  # in the AVI files of still cameras
 # An unset clock runs on from New Year of one of these years.
 _FACTORY_YEARS = (1980, 2000, 2001)
 _FIRST_WRAPPED_YEAR = 2036  # where 32-bit counts of seconds run over
+_CLOCK_SLACK = 60  # seconds by which a drive's clock may be behind a camera's
 
 
 @dataclass(frozen=True)
@@ -51,8 +56,31 @@ def start_of(path: Path, header: Dates, zone: tzinfo | None) -> Start | None:
         ("creation_time", header.created),
     ):
         if moment and clock_was_set(moment):
-            return Start(moment.replace(tzinfo=moment.tzinfo or zone).timestamp(), origin)
+            placed = moment.replace(tzinfo=moment.tzinfo or zone)
+            return Start(_timestamp(placed, _hints(path, header)), origin)
     return None
+
+
+def _timestamp(moment: datetime, hints: Iterator[float]) -> float:
+    """In the hour that comes twice in autumn, take the reading that a hint fits, or the first."""
+    first, second = (moment.replace(fold=fold).timestamp() for fold in (0, 1))
+    for hint in hints if first < second else ():
+        for reading in (first, second):
+            if -_CLOCK_SLACK <= hint - reading < (second - first) / 2:
+                return reading
+    return first
+
+
+def _hints(path: Path, header: Dates) -> Iterator[float]:
+    """Yield moments at or soon after the start, unless an export or a copy has reset them."""
+    if header.created and header.created.tzinfo:
+        yield header.created.timestamp()
+    with suppress(OSError):
+        # A file is last written at its end: for an hour's recording, that is the other reading.
+        modified, length = path.stat().st_mtime, None
+        with suppress(InputError), open_video(path) as opened:
+            length = length_of(path, *opened).seconds
+        yield modified - (length or 0)
 
 
 def clock_was_set(moment: datetime) -> bool:

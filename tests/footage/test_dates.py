@@ -1,3 +1,4 @@
+import os
 import time
 from datetime import datetime, timedelta, timezone
 from pathlib import Path
@@ -10,7 +11,7 @@ from PIL import ExifTags, Image
 from seas_mm import InputError
 from seas_mm.footage.cameras import camera_of
 from seas_mm.footage.dates import Dates, Start, parse_zone, photo_dates, start_of
-from tests.footage.videos import SAMPLES
+from tests.footage.videos import SAMPLES, textured, write_video
 
 UTC, EAST = timezone.utc, timezone(timedelta(hours=2))
 MOMENT = datetime(2026, 3, 25, 14, 0, 6)
@@ -202,3 +203,48 @@ def test_zones_are_named_or_offsets():
     for text in ("", "Europe", "Mars/Olympus", "+25:00", "../etc/passwd"):
         with pytest.raises(InputError, match="is no time zone"):
             parse_zone(text)
+
+
+TWICE, BERLIN = "gate_2026-10-25_02-00-00", parse_zone("Europe/Berlin")
+FIRST = datetime(2026, 10, 25, tzinfo=UTC).timestamp()
+
+
+@pytest.mark.parametrize(
+    ("created", "modified", "expected"),
+    [
+        (3600, None, 3600),
+        (3598, 10, 3600),
+        (0, 3610, 0),
+        (None, 3610, 3600),
+        (90000, 3610, 3600),
+        (2400, None, 0),
+        (None, 3000, 0),
+        (None, 90000, 0),
+        (None, None, 0),
+    ],
+)
+def test_the_repeated_hour_is_told_by_other_clocks(created, modified, expected, tmp_path):
+    path = tmp_path / f"{TWICE}.mp4"
+    if modified is not None:
+        path.touch()
+        os.utime(path, (0, FIRST + modified))
+    header = Dates(None, None if created is None else datetime.fromtimestamp(FIRST + created, UTC))
+    assert start_of(path, header, BERLIN) == (FIRST + expected, "path")
+
+
+@pytest.mark.parametrize("began", [0, 3600])
+def test_a_long_recording_in_the_repeated_hour_is_modified_at_its_end(began, tmp_path):
+    path = write_video(tmp_path / f"{TWICE}.mkv", textured(3), times=[0, 1800, 3600])
+    os.utime(path, (0, FIRST + began + 3605))
+    assert start_of(path, Dates(), BERLIN) == (FIRST + began, "path")
+
+
+def test_a_photo_in_the_repeated_hour_of_the_local_zone(monkeypatch, tmp_path):
+    Image.new("RGB", (8, 8)).save(path := tmp_path / "a.jpg")
+    os.utime(path, (0, FIRST + 3600))
+    with monkeypatch.context() as patch:
+        patch.setenv("TZ", "CET-1CEST,M3.5.0,M10.5.0/3")
+        time.tzset()
+        found = start_of(path, Dates(datetime(2026, 10, 25, 2)), None)
+    time.tzset()
+    assert found == (FIRST + 3600, "device")
