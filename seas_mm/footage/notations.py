@@ -97,7 +97,10 @@ def time_after(day: re.Match[str]) -> re.Match[str] | None:
     gap = _BEFORE_TIME.match(day.string, day.end())
     place = gap.end() if gap else day.end()
     matches = (kind.match(day.string, place) for kind in (SPACED_TIME, PACKED_TIME, SHORT_TIME))
-    return next(filter(None, matches), None)
+    clock = next(filter(None, matches), None)
+    if clock and clock.re is SHORT_TIME and SPACED_TIME.match(day.string, clock.start("minute")):
+        return None  # 01_14-00-06 is a channel and a time
+    return clock
 
 
 def find_time(text: str) -> re.Match[str] | None:
@@ -107,6 +110,16 @@ def find_time(text: str) -> re.Match[str] | None:
     if match and _BEFORE_CAMERA_NUMBER.search(text, 0, match.start()):  # as in cam-01-14-00-06
         return SPACED_TIME.match(text, match.start("minute")) or match
     return match
+
+
+def is_ambiguous(clock: re.Match[str]) -> bool:
+    """Whether the hour may be a channel, as 01_14_00_06 holds both 01:14:00 and 14:00:06."""
+    # After a dot or a colon, a further number is a fraction of a second.
+    if clock.re is not SPACED_TIME or (gap := clock["gap"]) not in ("-", "_", " "):
+        return False
+    further = re.match(rf"(?:{gap}\d\d(?!\.?\d))*", clock.string[clock.end("second") :])
+    spare = further and further[0].count(gap) % 3  # three more are the time of the end
+    return bool(spare and SPACED_TIME.match(clock.string, clock.start("minute")))
 
 
 def time_of(match: re.Match[str]) -> time:

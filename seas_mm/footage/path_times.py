@@ -2,7 +2,7 @@
 
 import os
 import re
-from datetime import date, datetime, time, timezone
+from datetime import date, datetime, timezone
 from itertools import islice, pairwise
 from pathlib import Path
 
@@ -15,6 +15,7 @@ from seas_mm.footage.notations import (
     day_of,
     find_dates,
     find_time,
+    is_ambiguous,
     time_after,
     time_of,
 )
@@ -45,7 +46,7 @@ def time_in_path(path: Path) -> datetime | None:
     days = find_dates(name)
     for day in days:
         if clock := time_after(day):
-            moment = _join(day_of(day), time_of(clock))
+            moment = _join(day_of(day), clock)
             if moment and name.startswith("PXL_"):  # a Pixel phone names its files in UTC
                 return moment.replace(tzinfo=timezone.utc)
             return moment or _epoch(name)
@@ -54,7 +55,7 @@ def time_in_path(path: Path) -> datetime | None:
     if days:
         rest = f"{name[: days[0].start()]}/{name[days[0].end() :]}"
         clock = find_time(rest)
-        return _join(day_of(days[0]), time_of(clock)) if clock else None
+        return _join(day_of(days[0]), clock) if clock else None
     return _time_under_dated_folder(path, name)
 
 
@@ -72,13 +73,13 @@ def _time_under_dated_folder(path: Path, name: str) -> datetime | None:
         return None
 
     if clock := find_time(name):
-        return _join(day_of(day), time_of(clock))
+        return _join(day_of(day), clock)
     below = "/".join([after.lstrip("-_ T"), *between, name])
     for pattern in _IN_HOUR_FOLDER:
         if clock := pattern.search(below):
-            return _join(day_of(day), time_of(clock))
+            return _join(day_of(day), clock)
     if (digits := _SIX_DIGITS.search(name)) and (clock := PACKED_TIME.match(name, digits.start())):
-        return _join(day_of(day), time_of(clock)) if _is_a_time(path, digits) else None
+        return _join(day_of(day), clock) if _is_a_time(path, digits) else None
     if _COUNTER.search(name) or under_copy:
         return None
     # A folder for each event, with a file for each camera.
@@ -86,7 +87,7 @@ def _time_under_dated_folder(path: Path, name: str) -> datetime | None:
         clock = SPACED_TIME.fullmatch(between[0]) if len(between) == 1 else None
     else:
         clock = time_after(day)
-    return _join(day_of(day), time_of(clock)) if clock else None
+    return _join(day_of(day), clock) if clock else None
 
 
 def _is_a_time(path: Path, digits: re.Match[str]) -> bool:
@@ -113,5 +114,5 @@ def _epoch(name: str) -> datetime | None:
     return datetime.fromtimestamp(float(f"{match[1]}.{match[2] or 0}"), timezone.utc)
 
 
-def _join(day: date | None, clock: time) -> datetime | None:
-    return datetime.combine(day, clock) if day else None
+def _join(day: date | None, clock: re.Match[str]) -> datetime | None:
+    return datetime.combine(day, time_of(clock)) if day and not is_ambiguous(clock) else None
