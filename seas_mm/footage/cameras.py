@@ -13,6 +13,7 @@ from seas_mm.footage.notations import (
     HOUR,
     MONTH_NAME,
     SIXTY,
+    SPACED_TIME,
     YEAR,
     find_dates,
     find_time,
@@ -34,6 +35,10 @@ _FILE_WORD = _any_of(
     r"chunk|seq|take|motion|detection|(?:md)?alarm|alert|event|timing|schedule|copy|edited|dst",
     r"index|stream|playlist|screenshot|export",
 )
+_COUNTING_WORD = _any_of(r"clip|file|frame|part|seg|segment|chunk|seq|take|event")
+_NUMBERED_WORD = _any_of(r"(?<![^\W_])([a-z]+)[-_. ]?\d\d?(?![^\W_])")
+_CHANNEL = re.compile(r"[-_ ]\d{1,3}[-_ ]")
+_CHANNEL_FOLDER = re.compile(r"00\d\d")
 _DEVICE_NAMES = [
     (re.compile(pattern), kept)
     for pattern, kept in (
@@ -92,7 +97,7 @@ def camera_of(path: Path) -> str:
         folders, stem = folders[: len(folders) + 1 - folders[::-1].index("events")], ""
     # With the same time in all of a camera's names, the cache answers for most files.
     stem = _USUAL_STAMP.sub(lambda m: "2026{0}03{0}25{1}14{2}00{2}06".format(*m.groups()), stem)
-    parts, name = _folders_left(folders), _name_left(stem)
+    parts, name = _folders_left(folders, _CUT in _cut_times(stem)), _name_left(stem)
     if name and (not parts or _letters(name) != _letters(parts[-1])):
         parts = (*parts, name)
     return "/" + "/".join(parts)
@@ -119,11 +124,15 @@ def _endings(camera: str) -> list[str]:
 
 
 @lru_cache(maxsize=4096)
-def _folders_left(folders: tuple[str, ...]) -> tuple[str, ...]:
+def _folders_left(folders: tuple[str, ...], name_has_time: bool) -> tuple[str, ...]:
     drive = folders[0].replace("\\", "/").strip("/")
     left, dated, named, on_card = [drive] if drive else [], False, False, False
-    for folder in _cut_times(_AXIS_RECORDING.sub("", "/".join(folders[1:]))).split("/"):
-        if _STORAGE_FOLDER.fullmatch(folder) or (on_card and _CARD_FOLDER.fullmatch(folder)):
+    names = _cut_times(_AXIS_RECORDING.sub("", "/".join(folders[1:]))).split("/")
+    for place, folder in enumerate(names):
+        before_time = name_has_time or any(_CUT in later for later in names[place:])
+        if before_time and not dated and _CHANNEL_FOLDER.fullmatch(folder):
+            left.append(folder)
+        elif _STORAGE_FOLDER.fullmatch(folder) or (on_card and _CARD_FOLDER.fullmatch(folder)):
             on_card = on_card or folder.upper() == "DCIM"
             # Dahua has the channel between the date and the hour: 2026-03-01/001/dav/14.
             dated = dated or folder in ("dav", "jpg")
@@ -143,10 +152,13 @@ def _name_left(stem: str) -> str:
         stem = pattern.sub(kept, stem)
     text = _cut_times(stem)
     tokens = list(_TOKEN.finditer(text))
+    # The time tells a camera's files apart, so a short number before it is no counter: stream1.
+    numbered = _NUMBERED_WORD.finditer(text, 0, max(text.find(_CUT), 0))
+    names = [match.span() for match in numbered if not _COUNTING_WORD.fullmatch(match[1])]
     pieces, end, previous, counted = [], 0, "", False
     for place, token in enumerate(tokens, 1):
         kept = token[0]
-        if token["word"]:
+        if token["word"] and not any(start <= token.start() < stop for start, stop in names):
             more = any(later[0] == _CUT or later[0].isdigit() for later in tokens[place:])
             kept = _word_left(kept, previous, counted, more)
         pieces += [text[end : token.start()], kept or _CUT]
@@ -177,10 +189,14 @@ def _word_left(word: str, previous: str, counted: bool, more: bool) -> str:
     return letters if len(letters) > 2 or _CAMERA_WORD.fullmatch(letters) else ""
 
 
+@lru_cache(maxsize=16384)
 def _cut_times(text: str) -> str:
     for day in reversed(find_dates(text)):
-        clock = time_after(day)
-        text = text[: day.start()] + _CUT + text[(clock or day).end() :]
+        clock, channel = time_after(day), _CHANNEL.match(text, day.end())
+        before = text[: day.start()]
+        if not clock and channel and (clock := SPACED_TIME.match(text, channel.end())):
+            before = before.rstrip(_GAPS) + channel[0]  # it stood between the date and the time
+        text = before + _CUT + text[(clock or day).end() :]
     while clock := find_time(text):
         text = text[: clock.start()] + _CUT + text[clock.end() :]
     return _AFTER_TIME.sub(_CUT, _OTHER_TIMES.sub(_cut_unless_address, text))

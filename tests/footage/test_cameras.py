@@ -1,4 +1,4 @@
-from datetime import datetime
+from datetime import datetime, timezone
 from pathlib import Path
 
 import pytest
@@ -6,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from seas_mm.footage.cameras import camera_of, short_names
+from seas_mm.footage.dates import Dates, start_of
 
 # What is left of each line's paths is its first word.
 LAYOUTS = """
@@ -31,6 +32,14 @@ cam-01 | cam-01-20260301140006.mp4 | cam-01-2026-03-01-14-00-06.mp4 | cam-01-03.
 Camera 1 | Camera 1 2026-03-01 14.00.06.mp4 | Camera 1 (2).mp4 | Camera 1_0003.mp4
 Camera 2 | Camera 2 - 3-1-2026, 2.00.06pm EST - 3-1-2026, 2.05.00pm EST.mp4
 G4 Bullet | G4 Bullet - 3-25-2026, 14.00.06 GMT+1 - 3-25-2026, 14.05.00 GMT+1.mp4
+stream1 | stream1_2026-03-01_14-00-06.mp4 | 2026-03-01/stream1_14-00-06.mp4 | stream1-1772373606.ts
+video0 | video0_2026-03-01_14-00-06.mp4 | video0-20260301140006_001.mp4
+stream_2 | stream_2_20260301_140006.mp4 | stream_2_2026-03-01_14-00-06_part3.mp4
+gate | gate/part2_20260301_140006.mp4 | gate/IMG_0012_20260301_140006.jpg | gate/video1.mp4
+gate | gate/2026/0301/20260301140006.mp4 | gate/2026-03-01/0030/20260301003006.mp4
+nvr/0002 | nvr/0002/20260301140006.mp4 | nvr/0002/2026/03/01/14-00-06.mp4
+cam_01 | cam_2026-03-01_01_14-00-06.mp4 | cam_2026-03-02_01_23-59-59.mp4
+01 | 2026-03-01_01_14-00-06.mp4 | 2026-03-01/01_14-00-06.mp4
 ch01 | ch01_20260301140006.mp4 | ch01_00000000012000000.mp4
 D02 | D02_20260301140006.mp4 | D02_20260301140006_1.mp4
 NVR_ch3 | NVR_ch3_main_20260301140006_20260301150000.dav
@@ -116,3 +125,23 @@ def test_cameras_are_shown_by_their_shortest_distinct_names():
 @given(st.lists(st.text("aA1/", min_size=1, max_size=6)))
 def test_no_two_cameras_share_a_name(cameras):
     assert len(set(short_names(cameras).values())) == len(set(cameras))
+
+
+@pytest.mark.parametrize(
+    "root", ["/tmp/pytest-of-root/pytest-12/test_x0", "/tmp/tmpab12cd34", "/tmp/tmp0_12_x9z"]
+)
+def test_the_folders_above_the_footage_change_no_name_and_no_start(root):
+    moment = (datetime(2026, 3, 1, 14, 0, 6, tzinfo=timezone.utc).timestamp(), "path")
+    expected = {
+        "gate/2026-03-01/14-00-06.mp4": ("gate", moment),
+        "2026-03-01/yard/14-00-06.mp4": ("yard", moment),
+        "cam2_2026-03-01_14-00-06.mp4": ("cam2", moment),
+        "nvr/0001/20260301140006.mp4": ("nvr/0001", moment),
+        "a/cam1/0001.mp4": ("a/cam1", None),
+        "cam1/0001.mp4": (f"{Path(root).name}/cam1", None),
+        "door/14-00-06.mp4": ("door", None),
+    }
+    paths = [Path(root, name) for name in expected]
+    names = short_names(map(camera_of, paths))
+    found = [(names[camera_of(path)], start_of(path, Dates(), timezone.utc)) for path in paths]
+    assert found == list(expected.values())
