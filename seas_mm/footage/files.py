@@ -56,6 +56,8 @@ def find_footage(
 ) -> Found:
     """Return the footage at or under ``paths``.
 
+    Links to files come last, so that a recording is known by its own path and not by a link's.
+
     ``exclude`` applies below the folder that all paths share. So it thins out what a shell made
     of ``cameras/*``, but never matches a lone path or the folders above it.
     """
@@ -72,7 +74,7 @@ def find_footage(
         else:
             walk.descend(path)
     system = [path for path in walk.system if path not in named]
-    return Found(list(walk.files), walk.others, system, len(walk.excluded))
+    return Found(list(walk.files | walk.links), walk.others, system, len(walk.excluded))
 
 
 class _Walk:
@@ -82,6 +84,7 @@ class _Walk:
         self._complain, self._exclusions = complain, exclusions
         self._visited: set[str] = set()
         self.files: dict[Path, None] = {}
+        self.links: dict[Path, None] = {}
         self.system: list[Path] = []
         self.excluded: set[str] = set()
         self.others = 0
@@ -133,7 +136,7 @@ class _Walk:
         elif is_folder:
             return True
         elif entry.is_file():
-            self.files[folder / name] = None
+            (self.links if entry.is_symlink() else self.files)[folder / name] = None
         else:
             self._complain(f"{entry.path}: not a regular file, or a link to none")
         return False

@@ -97,3 +97,13 @@ def test_links_are_followed_once_and_faults_are_named(tmp_path):
     assert names(found, tmp_path) == {"site/gate/a.jpg", "site/more/b.jpg"}
     faulty = ["site/loop.mp4", "site/lost.mp4", "site/pipe.mp4", "gone"]
     assert [line.split(": ")[0] for line in complaints] == [str(tmp_path / n) for n in faulty]
+
+
+def test_links_to_files_come_after_all_real_files(tmp_path):
+    real = ["a/gate/2026-03-01_15-00-00.mp4", "b/1.mp4"]
+    make(tmp_path, *real)
+    links = {"a/first.mp4": "../b/1.mp4", "a/latest.mp4": "gate/2026-03-01_15-00-00.mp4"}
+    for name, target in links.items():
+        (tmp_path / name).symlink_to(target)
+    found = find_footage([tmp_path / "a", tmp_path / "b"], pytest.fail)
+    assert found.files == [tmp_path / name for name in (*real, *links)]
