@@ -100,3 +100,10 @@ def test_noise_is_skipped_but_a_small_newcomer_is_not(tmp_path):
 def test_a_still_scene_is_looked_at_now_and_then(tmp_path):
     video = Video(write_video(tmp_path / "a.mp4", NUMBERED[:1] * 70, fps=1))
     assert [frame.time for frame in sample(video, 1, 0, True)] == [0, MAX_SKIP, 2 * MAX_SKIP]
+
+
+def test_an_avi_keeps_a_pause_after_its_first_frame(tmp_path):
+    # Stored indexes refer to these times, though a segment's padding looks the same.
+    times = [0, 10.2, 10.4, 10.6]
+    video = Video(write_video(tmp_path / "a.avi", textured(4), times=times, codec="mjpeg"))
+    assert [time for time, _ in video.frames()] == pytest.approx(times)
