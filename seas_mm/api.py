@@ -63,7 +63,7 @@ class PersonIndex:
         self._checkpoint, self._scale = checkpoint, scale
         self._device, self._precision = device, precision
         if checkpoint is None or self.folder.exists():
-            self.folder.open(self._recover)
+            self.folder.open(self._vet)
 
     @cached_property
     def model(self) -> Embedder:
@@ -174,14 +174,14 @@ class PersonIndex:
 
     def info(self) -> dict[str, Any]:
         """Return what the index holds, as plain data."""
-        self.folder.open(self._recover)
+        self.folder.open(self._vet)
         return summary(self.folder)
 
     def plan_forgetting(
         self, sources: Paths = (), before: Moment | None = None
     ) -> forgetting.Removal:
         """Return what ``forget`` would remove: sources, or all recorded before a date."""
-        self.folder.open(self._recover)
+        self.folder.open(self._vet)
         self.folder.tidy()  # asked again after a kill, it may find nothing left to name
         with self.folder.ledger() as ledger:
             return forgetting.plan(self.folder.snapshot(), ledger, _listed(sources), before)
@@ -193,7 +193,7 @@ class PersonIndex:
         self.folder.snapshot()  # lets go of the deleted files
 
     def _occupied(self) -> Snapshot:
-        self.folder.open(self._recover)
+        self.folder.open(self._vet)
         if not (snapshot := self.folder.snapshot()).count:
             raise InputError(
                 f"{self.folder.path}: the index holds nobody; add footage with seas index"
@@ -222,13 +222,19 @@ class PersonIndex:
             committer.commit()
         self._check_model(model, replace(manifest, **whole))
 
-    def _recover(self, tables: Path) -> Manifest:
+    def _vet(self, tables: Path, stated: Manifest | None) -> Manifest:
+        """Return format 1's manifest if its model bears it out, or else work it out anew."""
         from seas_mm.index.recovery import recovered_manifest  # LanceDB is slow to import
 
         has_own = self._own_model.exists()
-        model = self._load(
-            self._own_model if has_own else self._checkpoint or self._own_model, self._scale
-        )
+        checkpoint = self._own_model if has_own else self._checkpoint or self._own_model
+        if stated:
+            try:
+                if stated.admits(self._load(checkpoint, stated.scale).identity) or not has_own:
+                    return stated
+            except InputError:  # it may need --import, which not every command has
+                return stated
+        model = self._load(checkpoint, self._scale)
         return recovered_manifest(tables, model, is_certain=has_own and self._scale is not None)
 
 

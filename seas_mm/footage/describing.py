@@ -11,6 +11,7 @@ from seas_mm.footage.source import Source
 from seas_mm.footage.video import Video
 
 _MAX_NAME = 200
+_YEARS = range(1900, 2200)
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,10 @@ class Stated:
                     f"{camera[:_MAX_NAME]!r} is no camera's name: give 1 to {_MAX_NAME} "
                     "characters on one line, the first of which is not /"
                 )
-        return cls(camera, None if start is None else parse_date(start, zone).timestamp(), timezone)
+        moment = None if start is None else parse_date(start, zone)
+        if moment and moment.year not in _YEARS:
+            raise InputError(f"{start} is no start: give one from {_YEARS[0]} to {_YEARS[-1]}")
+        return cls(camera, moment.timestamp() if moment else None, timezone)
 
     def applied(self, source: Source) -> Source:
         """Return the source with all that is stated. Only a new zone makes it read the file."""
@@ -42,8 +46,12 @@ class Stated:
         return source._replace(camera=self.camera) if self.camera else source
 
 
-def described(source: Source, readable: bool = True) -> Source:
-    """Return the source with what its path says and, if it is ``readable``, its header."""
+def described(source: Source, readable: bool = True, keep_path_date: bool = False) -> Source:
+    """Return the source with what its path says and, if it is ``readable``, its header.
+
+    A date gives way only to one from as good an origin. ``keep_path_date`` is for a file that was
+    only moved, perhaps to a folder named after another day.
+    """
     path, dates = Path(source.path), Dates()
     if readable and source.fps is None:
         dates = photo_dates(path)
@@ -54,7 +62,8 @@ def described(source: Source, readable: bool = True) -> Source:
     if source.camera[:1] in ("", "/"):
         source = source._replace(camera=camera_of(path))
     start = start_of(path, dates, parse_zone(source.timezone) if source.timezone else None)
-    # A file that is moved or renamed keeps its date, unless it now has as good a one.
+    if start and keep_path_date and start.origin == source.dated_by:
+        return source
     ranks = ("stated", "device", "path", "creation_time", None)
     if start and ranks.index(start.origin) <= ranks.index(source.dated_by):
         return source._replace(recorded=start.timestamp, dated_by=start.origin)

@@ -15,6 +15,7 @@ from pathlib import Path
 from seas_mm.errors import InputError
 from seas_mm.footage.length import may_grow
 from seas_mm.footage.packets import open_packets
+from seas_mm.footage.path_times import time_in_path
 
 LONGER, SAME, SHORTER, OTHER = "longer", "same", "shorter", "other"
 _MARKS = 32
@@ -66,22 +67,26 @@ class Fingerprint:
 
     Attributes:
         sums: a running checksum, after each packet.
-        opening: a hash of the first packet and the header's date.
+        opening: a hash of the first packet.
+        header_date, path_date: short hashes of the starts that they state, if any.
         open_ended: whether the file may still be being recorded.
     """
 
     sums: list[int] = field(default_factory=list)
     opening: str = ""
     open_ended: bool = False
+    header_date: str = ""
+    path_date: str = ""
 
     @classmethod
     def of(cls, path: Path) -> "Fingerprint":
         found, running = cls(), 0
         with suppress(InputError), open_packets(path) as packets:  # decoding names the fault
             found.open_ended = may_grow(path, packets.container, packets.stream)
-            date = packets.container.metadata.get("creation_time", "")
+            found.header_date = _hint(packets.container.metadata.get("creation_time"))
+            found.path_date = _hint(time_in_path(path))
             for packet in packets:
-                found.opening = found.opening or veiled(date + bytes(packet).hex())[:32]
+                found.opening = found.opening or hashlib.sha256(packet).hexdigest()[:32]
                 found.sums.append(running := zlib.crc32(packet, running))
         del found.sums[-1:]
         return found
@@ -91,6 +96,10 @@ class Fingerprint:
         marks = [len(self.sums), *(self.sums[place] for place in _marked(len(self.sums)))]
         return struct.pack(f"<{len(marks)}I", *marks) if self.sums else b""
 
+    def shared_with(self, trail: bytes) -> int:
+        """Return how many packets it has in common with a trail that it agrees with."""
+        return min(len(self.sums), *struct.unpack_from("<I", trail))
+
     def compare(self, trail: bytes) -> str:
         """Return whether these are more, as many or fewer of the trail's packets, or others."""
         count, *marks = struct.unpack(f"<{len(trail) // 4}I", trail)
@@ -98,6 +107,11 @@ class Fingerprint:
         if not places or [self.sums[place] for place in places] != marks[: len(places)]:
             return OTHER
         return SAME if len(self.sums) == count else LONGER if len(self.sums) > count else SHORTER
+
+
+def _hint(date: object) -> str:
+    """Return enough of a hash to tell two dates apart, and too little to find the date again."""
+    return veiled(str(date))[:4] if date else ""
 
 
 def _marked(count: int) -> Sequence[int]:

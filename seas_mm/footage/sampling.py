@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 
 import cv2
@@ -59,6 +60,18 @@ def sample(video: Video, fps: float, start: float, skip_unchanged: bool) -> Iter
 def next_sample(time: float, fps: float) -> float:
     """Return when the sampling interval after that of ``time`` begins."""
     return (math.floor(time * fps + _ROUNDING) + 1 - _ROUNDING) / fps
+
+
+def frames_until_change(video: Video) -> int:
+    """Count the frames at a video's start that all look alike."""
+    first, count = None, 0
+    with suppress(InputError):
+        for _, decoded in video.frames():
+            sketch = _sketch(video.pixels(decoded))
+            if not _alike(sketch, first := sketch if first is None else first):
+                break
+            count += 1
+    return count
 
 
 def _sketch(pixels: np.ndarray) -> np.ndarray:

@@ -10,6 +10,7 @@ class Source(NamedTuple):
 
     Attributes:
         id: its digest when first seen; a file that is still being recorded gets a new ``digest``.
+        copies: a few other paths at which it has been seen.
         camera: a stated name, or what ``camera_of`` leaves of the path.
         recorded: when it began, in seconds since 1970, if known.
         dated_by: ``stated``, ``device``, ``path`` or ``creation_time``.
@@ -28,6 +29,7 @@ class Source(NamedTuple):
     digest: str
     path: str
     stamp: str = ""
+    copies: tuple[str, ...] = ()
     camera: str = ""
     recorded: float | None = None
     dated_by: str | None = None

@@ -16,6 +16,7 @@ _SCHEMA = pa.schema(
         **dict.fromkeys(("id", "digest", "stamp", "continued_in"), pa.string()),
         **dict.fromkeys(("dated_by", "timezone"), pa.string()),
         **dict.fromkeys(("width", "height", "frames", "skipped", "detections"), pa.int64()),
+        "copies": pa.list_(pa.binary()),
         "overwritten": pa.bool_(),
         "links": pa.list_(pa.list_(pa.int64(), 2)),
     }
@@ -28,6 +29,7 @@ def to_table(sources: Sequence[Source]) -> pa.Table:
     )
     for name in _NAMES:
         columns[name] = [text and os.fsencode(text) for text in columns[name]]
+    columns["copies"] = [list(map(os.fsencode, paths)) for paths in columns["copies"]]
     return pa.Table.from_pydict(columns, _SCHEMA)
 
 
@@ -35,6 +37,7 @@ def from_rows(rows: pa.RecordBatch) -> dict[str, Source]:
     columns = {name: rows[name].to_pylist() for name in Source._fields}
     for name in _NAMES:
         columns[name] = [None if text is None else os.fsdecode(text) for text in columns[name]]
+    columns["copies"] = [tuple(map(os.fsdecode, own)) if own else () for own in columns["copies"]]
     columns["links"] = [tuple(map(tuple, links)) if links else () for links in columns["links"]]
     return dict(
         zip(columns["id"], map(Source._make, zip(*columns.values(), strict=True)), strict=True)

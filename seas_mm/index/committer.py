@@ -81,9 +81,9 @@ class Committer:
         for part, shard in list(self._contents.items()):
             if part.kind == DETECTIONS and not shard.spans.keys().isdisjoint(until.keys()):
                 limits = shard.for_each_row([until.get(id, -math.inf) for id in shard.spans])
-                if not (staying := np.nan_to_num(shard.times) >= limits).all():
+                if (np.nan_to_num(shard.times) < limits).any():
                     del self._contents[part]
-                    self._write_shard(part.day, shard.plain_rows().filter(staying))
+                    self._write_shard(part.day, shard.rows_from(limits))
         for id in whole:
             self._to_link |= self._timeline.replace(self.sources[id], None)
             del self.sources[id]

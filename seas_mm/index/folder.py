@@ -2,6 +2,7 @@
 
 import json
 import logging
+import re
 import shutil
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
@@ -14,7 +15,7 @@ from seas_mm.atomic import replacing
 from seas_mm.errors import InputError, StorageError
 from seas_mm.index.committer import Committer
 from seas_mm.index.ledger import Ledger
-from seas_mm.index.manifest import FORMAT_VERSION, Manifest
+from seas_mm.index.manifest import FORMAT_VERSION, Manifest, Vet
 from seas_mm.index.memo import Memo
 from seas_mm.index.recognition import Recogniser
 from seas_mm.index.snapshot import Snapshot, Snapshots
@@ -22,7 +23,7 @@ from seas_mm.index.snapshot import Snapshot, Snapshots
 MANIFEST, MODEL = "index.json", "model.pth"
 _LOCK = "seas-index.lock"
 _TABLES, _DRAFT, _READY = "tables", "tables.partial", "tables.ready"
-_FORMAT_1_TABLES = "tables-[0-9]*"
+_REPLACED = "tables.replaced."
 _MIGRATION_WAIT = 30.0
 _log = logging.getLogger("seas_mm")
 
@@ -42,7 +43,7 @@ class IndexFolder:
     def exists(self) -> bool:
         """Tell whether any part of an index is here that a new one would replace."""
         is_ours = (self.path / _LOCK).exists() or (self.path / MODEL).exists()
-        has_tables = self._tables.exists() or any(self.path.glob(_FORMAT_1_TABLES))
+        has_tables = self._tables.exists() or bool(self._generations() or self._replaced())
         return (self.path / MANIFEST).exists() or (is_ours and has_tables)
 
     def create(self, manifest: Manifest, write_model: Callable[[Path], None]) -> None:
@@ -62,11 +63,8 @@ class IndexFolder:
                 write_model(self.path / MODEL)
                 self._build_tables(manifest, lambda committer: None)
 
-    def open(self, recover: Callable[[Path], Manifest]) -> None:
-        """Refuse what is no index of a known format, and migrate one of format 1.
-
-        ``recover`` works out the manifest of format 1's tables, should that be lost.
-        """
+    def open(self, vet: Vet) -> None:
+        """Refuse what is no index of a known format, and migrate one of format 1."""
         if not self.exists():
             raise InputError(f"{self.path}: no index here; seas index --checkpoint FILE makes one")
         stated = self._stated() or {}
@@ -75,7 +73,7 @@ class IndexFolder:
         if not self._tables.exists():
             with self._locked(_MIGRATION_WAIT):
                 if not self._tables.exists():
-                    self._migrate(recover)
+                    self._migrate(vet)
         elif (old := self.path / f"tables-{stated.get('generation')}").exists():
             raise StorageError(
                 f"{self.path}: holds two indexes; move {_TABLES} away to keep that of format 1, "
@@ -122,7 +120,7 @@ class IndexFolder:
         try:
             fields = json.loads(path.read_bytes())
             version = int(fields["format_version"])
-        except (FileNotFoundError, ValueError, TypeError, KeyError):
+        except (FileNotFoundError, ValueError, TypeError, KeyError, OverflowError):
             return None
         if version > FORMAT_VERSION:
             raise InputError(
@@ -131,15 +129,15 @@ class IndexFolder:
             )
         return fields
 
-    def _migrate(self, recover: Callable[[Path], Manifest]) -> None:
-        stated, generations = self._stated() or {}, sorted(self.path.glob(_FORMAT_1_TABLES))
-        if stated.get("format_version") == FORMAT_VERSION and (self.path / _READY).exists():
-            (self.path / _READY).rename(self._tables)  # killed just before this
-            self._settle()
+    def _migrate(self, vet: Vet) -> None:
+        stated, generations = self._stated() or {}, self._generations()
+        has_counted = stated.get("format_version") == FORMAT_VERSION or self._replaced()
+        if has_counted and (self.path / _READY).exists():
+            self._put_in_place()  # a kill came just before
             return
         from seas_mm.index import format1  # LanceDB is slow to import
 
-        tables, manifest = format1.read(self.path / MANIFEST, stated, generations, recover)
+        tables, manifest = format1.read(self.path / MANIFEST, stated, generations, vet)
         _log.warning(f"Migrating {self.path} to index format {FORMAT_VERSION}.")
         self._build_tables(manifest, tables.copy_to)
 
@@ -157,13 +155,25 @@ class IndexFolder:
         finally:
             shutil.rmtree(draft, ignore_errors=True)
         self._state_format(manifest)
-        ready.rename(self._tables)
+        self._put_in_place()
+
+    def _put_in_place(self) -> None:
+        for tables in self._generations():
+            tables.rename(self.path / f"{_REPLACED}{tables.name}")
+        (self.path / _READY).rename(self._tables)
         self._settle()
 
+    def _generations(self) -> list[Path]:
+        """Return format 1's tables. A killed removal left two generations of them."""
+        return sorted(p for p in self.path.glob("tables-*") if re.fullmatch(r"tables-\d+", p.name))
+
+    def _replaced(self) -> list[Path]:
+        return list(self.path.glob(f"{_REPLACED}tables-*"))
+
     def _settle(self) -> None:
-        """Make ``index.json`` agree with the ledger, and only then delete format 1's tables."""
+        """Make ``index.json`` agree with the ledger, and delete what a migration replaced."""
         self._state_format(self.manifest())
-        for tables in self.path.glob(_FORMAT_1_TABLES):
+        for tables in self._replaced():
             shutil.rmtree(tables)
 
     def _state_format(self, manifest: Manifest) -> None:

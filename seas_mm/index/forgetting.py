@@ -60,7 +60,7 @@ def plan(
             removal.whole.append(source)
         elif source.recorded + source.forgotten_until < limit:
             spans, until = spans_of(snapshot.shards, source.id), removal.until(source)
-            removal.partial[source] = sum(int((s.times[rows] < until).sum()) for s, rows in spans)
+            removal.partial[source] = sum(int((s.untils[rows] < until).sum()) for s, rows in spans)
     for sources in (removal.whole, removal.undated):
         sources.sort(key=lambda source: source.path)
     return removal

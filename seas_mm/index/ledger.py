@@ -4,6 +4,7 @@ It holds the manifest, the list of parts, and hashes. A database keeps stray byt
 so no name, place, time or picture goes in.
 """
 
+import hashlib
 import json
 import sqlite3
 from collections.abc import Iterable
@@ -15,12 +16,14 @@ from seas_mm.index.manifest import Manifest
 from seas_mm.index.parts import Part, damaged
 
 LEDGER = "ledger.sqlite"
+_MAX_NAMESAKES = 16
 _SCHEMA = """
 PRAGMA page_size = 1024;
-CREATE TABLE state (manifest TEXT NOT NULL, commits INTEGER NOT NULL);
+CREATE TABLE state (manifest TEXT NOT NULL, commits INTEGER NOT NULL, checksum);
 CREATE TABLE parts (name TEXT PRIMARY KEY, kind, day, size, digest) WITHOUT ROWID;
 CREATE TABLE recordings (
-    id TEXT UNIQUE, digest, size, place, opening, trail, open_ended, forgotten_until, unread
+    id TEXT UNIQUE, digest, size, place, opening, trail, open_ended, header_date, path_date,
+    forgotten_until, unread, begun_by
 );
 CREATE INDEX by_place ON recordings (place);
 CREATE INDEX by_opening ON recordings (opening);
@@ -37,9 +40,10 @@ class Recording(NamedTuple):
     Attributes:
         digest, size: of the fullest version seen.
         place: a hash of its path.
-        opening, trail, open_ended: as in ``Fingerprint``.
+        opening, trail, open_ended, header_date, path_date: as in ``Fingerprint``.
         forgotten_until: once forgotten, the second from which on it may be indexed again.
         unread: whether a forgotten one may hold more than was read.
+        begun_by: for one that format 1 forgot, and so kept no trail of, that index's last write.
     """
 
     id: str
@@ -49,8 +53,11 @@ class Recording(NamedTuple):
     opening: str | None = None
     trail: bytes = b""
     open_ended: bool = False
+    header_date: str = ""
+    path_date: str = ""
     forgotten_until: float | None = None
     unread: bool = False
+    begun_by: float | None = None
 
 
 class State(NamedTuple):
@@ -76,27 +83,30 @@ class Ledger:
         try:
             for statement in _SCHEMA.split(";"):
                 ledger._run(statement)
-            ledger._run("INSERT INTO state VALUES (?, 0)", manifest.to_json())
+            ledger._run(
+                "INSERT INTO state VALUES (?, ?, ?)", *_state_row(manifest.to_json(), 0, ())
+            )
             ledger._run("COMMIT")
         finally:
             ledger.close()
 
     def state(self) -> State:
         # One statement, so that all is of one commit.
-        rows = self._run("SELECT * FROM state LEFT JOIN parts ORDER BY name")
-        try:
-            manifest = Manifest.from_fields(json.loads(rows[0][0]))
-        except (ValueError, TypeError, LookupError) as error:
-            raise damaged(self.path, repr(error)) from error
-        return State(manifest, rows[0][1], tuple(Part(*row[2:]) for row in rows if row[2]))
+        columns = ", ".join(["manifest", "commits", "checksum", *Part._fields])
+        rows = self._run(f"SELECT {columns} FROM state LEFT JOIN parts ORDER BY name")
+        parts = tuple(Part(*row[3:]) for row in rows if row[3])
+        # Whatever this list leaves out gets deleted, and SQLite would not notice a flipped bit.
+        if not rows or rows[0][:3] != _state_row(rows[0][0], rows[0][1], parts):
+            raise damaged(self.path, "its checksum is wrong")
+        return State(Manifest.from_fields(json.loads(rows[0][0])), rows[0][1], parts)
 
     def commit(self, before: State, after: State) -> None:
         for part in set(before.parts) - set(after.parts):
             self._run("DELETE FROM parts WHERE name = ?", part.name)
         for part in set(after.parts) - set(before.parts):
             self._run("INSERT INTO parts VALUES (?, ?, ?, ?, ?)", *part)
-        manifest = after.manifest.to_json()
-        self._run("UPDATE state SET manifest = ?, commits = ?", manifest, after.commit)
+        row = _state_row(after.manifest.to_json(), after.commit, after.parts)
+        self._run("UPDATE state SET manifest = ?, commits = ?, checksum = ?", *row)
         self._run("COMMIT")
 
     @property
@@ -117,12 +127,14 @@ class Ledger:
         return self._recordings("place = ?", place)
 
     def opening_with(self, opening: str) -> list[Recording]:
-        return self._recordings("opening = ?", opening)
+        """Return the latest few: a camera that shows nothing opens all its files alike."""
+        return self._recordings("opening = ?", opening, limit=_MAX_NAMESAKES)
 
     def put(self, recording: Recording) -> None:
         # An update leaves the indexes of unchanged columns alone, so forgetting writes little.
         if not (known := self._recordings("id = ?", recording.id)):
-            self._run("INSERT INTO recordings VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", *recording)
+            slots = ", ".join("?" * len(recording))
+            self._run(f"INSERT INTO recordings VALUES ({slots})", *recording)
         for name, old, new in (
             zip(recording._fields, *known, recording, strict=True) if known else ()
         ):
@@ -152,8 +164,11 @@ class Ledger:
             self._database.close()
         self._database = None
 
-    def _recordings(self, condition: str, value: str) -> list[Recording]:
-        query = f"SELECT * FROM recordings WHERE {condition} ORDER BY rowid DESC"
+    def _recordings(self, condition: str, value: str, limit: int = -1) -> list[Recording]:
+        columns = ", ".join(Recording._fields)
+        query = (
+            f"SELECT {columns} FROM recordings WHERE {condition} ORDER BY rowid DESC LIMIT {limit}"
+        )
         return [Recording(*row) for row in self._run(query, value)]
 
     def _run(self, statement: str, *values: object) -> list[Any]:
@@ -164,10 +179,16 @@ class Ledger:
                 self._database = sqlite3.connect(self.path, timeout=60)
                 self._database.executescript(_SETTINGS)
             return self._database.execute(statement, values).fetchall()
-        except sqlite3.Error as error:
+        except (sqlite3.Error, UnicodeDecodeError) as error:
             if any(
                 word in str(error)
                 for word in ("disk is full", "I/O", "readonly", "locked", "unable")
             ):
                 raise StorageError(f"{self.path}: cannot be used ({error})") from error
             raise damaged(self.path, error) from error
+
+
+def _state_row(manifest: str, commit: int, parts: Iterable[Part]) -> tuple[str, int, str]:
+    listed = sorted(" ".join(map(str, part)) for part in parts)
+    text = "\n".join([str(manifest), str(commit), *listed])
+    return manifest, commit, hashlib.sha256(text.encode()).hexdigest()

@@ -1,7 +1,9 @@
 """An index's format, model and threshold."""
 
 import json
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
+from pathlib import Path
 from typing import Any
 
 from seas_mm.inference.embedder import Embedder
@@ -41,12 +43,21 @@ class Manifest:
 
     @classmethod
     def from_fields(cls, fields: dict[str, Any]) -> "Manifest":
-        calibration = fields["calibration"] and Calibration(**fields["calibration"])
-        partial = fields["model_is_partial"]
-        return cls(fields["model"], fields["embed_dims"], fields["scale"], calibration, partial)
+        """Raises KeyError, TypeError or ValueError for fields that are no manifest."""
+        model, scale, calibration = str(fields["model"]), fields["scale"], fields["calibration"]
+        if scale is not None:
+            long_side, short_side = map(int, scale)
+            scale = [long_side, short_side]
+        if calibration is not None:
+            calibration = Calibration(**{k: v + 0 for k, v in dict(calibration).items()})
+        return cls(model, int(fields["embed_dims"]), scale, calibration, fields["model_is_partial"])
 
     def to_json(self) -> str:
         return json.dumps({"format_version": FORMAT_VERSION, **asdict(self)}, indent=2)
 
     def admits(self, identity: str) -> bool:
-        return identity.startswith(self.model) if self.model_is_partial else identity == self.model
+        return self.model == (identity.partition("-")[0] if self.model_is_partial else identity)
+
+
+Vet = Callable[[Path, Manifest | None], Manifest]
+"""Takes format 1's tables and what their manifest says, if anything; returns a sound manifest."""

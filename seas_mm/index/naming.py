@@ -18,14 +18,20 @@ Name = str | Path
 
 
 class Names:
+    """A source is found by the paths of its copies too."""
+
     def __init__(self, sources: Iterable[Source]) -> None:
         # With a separator at its end, a file's path is found as a folder's is.
-        self._sources = sorted(sources, key=lambda source: source.path + os.sep)
+        self._by_id = {source.id: source for source in sources}
+        copies = [s._replace(path=path) for s in self._by_id.values() for path in s.copies]
+        self._sources = sorted(
+            [*self._by_id.values(), *copies], key=lambda source: source.path + os.sep
+        )
         self._paths = [source.path + os.sep for source in self._sources]
 
     def to_search(self, names: Sequence[Name]) -> list[Source]:
         """The strictest reading that names anything wins, so the file [1].jpg is no pattern."""
-        return _all_named(
+        return self._all_named(
             names, lambda n: self.at(n) or self._ending(n) or self._fitting(n, Path.cwd())
         )
 
@@ -45,13 +51,23 @@ class Names:
             if found or any(os.path.lexists(p) or has_known(veiled(p)) for p in places):
                 return found
             is_absolute = Path(name).expanduser().is_absolute()
-            literal = self._ending(name) or self._by_stem.get(text, [])
+            literal = self._ending(name) + self._by_stem.get(text, [])
             if glob.has_magic(text) and not literal and not has_known(veiled(Path(name).name)):
                 fitting = self._fitting(name, here)
                 return [s for s in fitting if is_absolute or s.path.startswith(within)]
             return _only_one(name, [source for source in literal if source.path.startswith(within)])
 
-        return _all_named(names, named)
+        return self._all_named(names, named)
+
+    def _all_named(
+        self, names: Sequence[Name], named: Callable[[Name], list[Source]]
+    ) -> list[Source]:
+        chosen: dict[str, Source] = {}
+        for name in names:
+            if not (found := named(name)):
+                raise InputError(f"{name}: no source in the index is called so; see seas info")
+            chosen |= {source.id: self._by_id[source.id] for source in found}
+        return list(chosen.values())
 
     def at(self, name: Name) -> list[Source]:
         """Return the sources at or under a path."""
@@ -95,21 +111,13 @@ class Names:
         return found
 
 
-def traces_of(sources: Iterable[Source]) -> set[str]:
-    """Return hashes of the folders of these sources, and of names that look like patterns."""
-    paths = [Path(source.path) for source in sources]
+def traces_of(sources: Sequence[Source]) -> set[str]:
+    """Return hashes of the sources' folders and copies, and of names that look like patterns."""
+    copies = [Path(path) for source in sources for path in source.copies]
+    paths = [Path(source.path) for source in sources] + copies
     folders = {above for folder in {p.parent for p in paths} for above in (folder, *folder.parents)}
     names = {name for path in (*paths, *folders) for name in (path.name, path.stem)}
-    return set(map(veiled, folders)) | set(map(veiled, filter(glob.has_magic, names)))
-
-
-def _all_named(names: Sequence[Name], named: Callable[[Name], list[Source]]) -> list[Source]:
-    chosen: dict[str, Source] = {}
-    for name in names:
-        if not (found := named(name)):
-            raise InputError(f"{name}: no source in the index is called so; see seas info")
-        chosen |= {source.id: source for source in found}
-    return list(chosen.values())
+    return set(map(veiled, [*folders, *copies])) | set(map(veiled, filter(glob.has_magic, names)))
 
 
 def _only_one(name: Name, sources: list[Source]) -> list[Source]:

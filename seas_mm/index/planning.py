@@ -11,6 +11,7 @@ from seas_mm.errors import InputError, StorageError, one_line
 from seas_mm.footage.describing import Stated, described
 from seas_mm.footage.files import is_video
 from seas_mm.footage.fingerprints import size_in, stamp_of, veiled
+from seas_mm.footage.path_times import time_in_path
 from seas_mm.footage.source import Source
 from seas_mm.footage.video import Video
 from seas_mm.index.committer import Committer
@@ -22,6 +23,7 @@ from seas_mm.ingest.jobs import Job, tail_of
 from seas_mm.ingest.tracks import max_gap
 
 MAX_FPS = 1000
+_MAX_COPIES = 16  # a camera that shows nothing may write thousands
 # Files are hashed a few ahead of the model, so that they are still cached when it reads them.
 _JOBS_AT_ONCE, _BYTES_AT_ONCE = 64, 1 << 29
 
@@ -58,6 +60,7 @@ class Planner:
         self._sources = committer.sources
         self._recogniser = Recogniser(committer.ledger, committer.memo)
         self._ids = {s.path: s.id for s in self._sources.values() if not s.overwritten}
+        self._copied = {path: s.id for s in self._sources.values() for path in s.copies}
         self._started = time.time()
 
     def estimate(self, path: Path) -> int:
@@ -117,27 +120,33 @@ class Planner:
         if (before := self._at(path)) and before.id != recording.id:
             self._committer.put(before._replace(overwritten=True))
             self._report.overwritten += 1
+        copied = self._sources.get(self._copied.get(str(path), ""))
+        if copied and copied.id != recording.id:
+            self._committer.put(_without_copy(copied, str(path)))
         source = self._sources.get(recording.id)
         if source is None:
             return self._new_source(recording, is_fullest, path, stamp)
-        moved = source.path != str(path)
+        moved, grown = source.path != str(path), source.digest != recording.digest
         if not is_fullest:
             self._report.known += 1
             if not moved:
                 raise InputError(f"{path}: shorter than when it was indexed; its sightings stay")
+            self._put(_with_copy(source, str(path)))
             return None
-        grown = source.digest != recording.digest
-        if moved and not grown and not self._has_left(source.id):
-            return source  # this is only a copy
-        is_undescribed = not source.stamp  # it was away when its index was migrated
-        source = source._replace(path=str(path), stamp=stamp, overwritten=False)
+        old = source
+        stays_too = moved and not self._has_left(source.id)
+        if stays_too and not grown and not _is_better_dated(source, path):
+            return _with_copy(source, str(path))
+        source = _without_copy(source, str(path))._replace(
+            path=str(path), stamp=stamp, overwritten=False
+        )
         if grown:
             source = source.reopened()._replace(digest=recording.digest)
-        if moved or grown or is_undescribed:
-            source = described(source)
+        if moved or grown or not old.stamp:  # it was away when its index was migrated
+            source = described(source, keep_path_date=Path(old.path).name == path.name)
             self._committer.ledger.put(recording._replace(place=veiled(path)))
         self._report.moved += moved
-        self._put(source)
+        self._put(source := _with_copy(source, old.path) if stays_too else source)
         return source
 
     def _new_source(
@@ -166,8 +175,7 @@ class Planner:
 
     def _job(self, source: Source, path: Path, stamp: str) -> Job | None:
         settings = self._settings
-        if source.path == str(path):
-            source = settings.stated.applied(source)
+        source = settings.stated.applied(source)
         if source.id in self._sources:
             self._put(source)
         if source.resume_at is not None or self._restarts(source):
@@ -209,6 +217,22 @@ class Planner:
         if source := self._sources.get(id):
             return self._recogniser.state(source) != "present"
         return self._committer.ledger.recording(id).forgotten_until is not None
+
+
+def _with_copy(source: Source, path: str) -> Source:
+    if path in source.copies or len(source.copies) >= _MAX_COPIES:
+        return source
+    return source._replace(copies=(*source.copies, path))
+
+
+def _without_copy(source: Source, path: str) -> Source:
+    return source._replace(copies=tuple(copy for copy in source.copies if copy != path))
+
+
+def _is_better_dated(source: Source, copy: Path) -> bool:
+    """Tell whether a copy not seen before is more likely the recorder's own file."""
+    is_new = _with_copy(source, str(copy)) != source
+    return is_new and source.dated_by in (None, "creation_time") and bool(time_in_path(copy))
 
 
 def _is_enough(jobs: list[Job]) -> bool:

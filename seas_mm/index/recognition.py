@@ -1,7 +1,7 @@
 """Tell which recording a file holds, though it was moved, copied, finished or cut short."""
 
 from collections.abc import Callable
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 from seas_mm.errors import InputError, StorageError
@@ -18,7 +18,9 @@ from seas_mm.footage.fingerprints import (
     stamp_of,
     veiled,
 )
+from seas_mm.footage.sampling import frames_until_change
 from seas_mm.footage.source import Source
+from seas_mm.footage.video import Video
 from seas_mm.index.ledger import Ledger, Recording
 from seas_mm.index.memo import Memo
 
@@ -50,7 +52,7 @@ class Recogniser:
     ) -> tuple[Recording, bool]:
         """Return the file's recording, which may be new, and whether this is its fullest version.
 
-        ``has_left`` tells whether the recording of an id is no longer where it was.
+        ``has_left`` tells whether the recording of an id is forgotten, or not where it was.
         """
         digest, place = self._memo.digest(path, stamp), veiled(path)
         known = self._ledger.with_digest(digest)
@@ -63,7 +65,8 @@ class Recogniser:
             known, relation = self._earlier_version(path, stamp, has_left)
         if known is None:
             return self.adopt(Recording(digest, digest, 0, place), path, stamp), True
-        if relation == LONGER or (relation == SAME and (known.place == place or known.open_ended)):
+        takes_over = known.place == place or (known.forgotten_until is None and has_left(known.id))
+        if relation == LONGER or (relation == SAME and takes_over):
             return self.adopt(known._replace(unread=True), path, stamp), True
         self._ledger.add_digest(digest, known.id)
         return known, False
@@ -78,6 +81,9 @@ class Recogniser:
             opening=fingerprint.opening,
             trail=fingerprint.trail(),
             open_ended=fingerprint.open_ended,
+            header_date=fingerprint.header_date,
+            path_date=fingerprint.path_date,
+            begun_by=None,
         )
         self._ledger.put(recording)
         return recording
@@ -91,16 +97,24 @@ class Recogniser:
         for known in self._ledger.at(place):
             if (relation := self._relation(path, stamp, known)) != OTHER:
                 return known, relation
+        blank_frames = cache(lambda: frames_until_change(Video(path, stream_fps=1)))
         for known in self._ledger.opening_with(fingerprint.opening):
             relation = fingerprint.compare(known.trail) if known.trail else OTHER
-            # Cameras that show nothing may write equal packets, so elsewhere more must agree.
-            if relation == SHORTER or (relation == SAME and fingerprint.open_ended):
-                agrees = fingerprint.open_ended or known.forgotten_until is not None
-            elif relation == LONGER:
-                agrees = known.open_ended or has_left(known.id)
-            else:
-                agrees = relation == SAME and known.open_ended
-            if agrees:
+            is_plausible = {
+                LONGER: known.open_ended,
+                SAME: known.open_ended or fingerprint.open_ended or has_left(known.id),
+                SHORTER: fingerprint.open_ended or known.forgotten_until is not None,
+                OTHER: False,
+            }[relation]
+            dates_differ = _differ(known.path_date, fingerprint.path_date) or _differ(
+                known.header_date, fingerprint.header_date
+            )
+            if is_plausible and dates_differ:
+                # A recorder may rename what it finishes, but all blank screens have equal packets.
+                is_plausible = relation != SAME and blank_frames() < fingerprint.shared_with(
+                    known.trail
+                )
+            if is_plausible:
                 return known, relation
         return None, OTHER
 
@@ -111,12 +125,28 @@ class Recogniser:
             if not (fingerprint := self._fingerprint(path, stamp)).opening:
                 return OTHER
             if known.trail:
-                is_new = not known.open_ended and fingerprint.opening != known.opening
+                is_new = not known.open_ended and _differ(
+                    known.header_date, fingerprint.header_date
+                )
                 return OTHER if is_new else fingerprint.compare(known.trail)
             if size_in(stamp) <= known.size:
                 return OTHER
-            # Format 1 kept no trail, and its digest does not survive a rewritten header.
-            finished = known.opening is None and known.open_ended and paused_at(path, known.size)
-            return LONGER if finished or digest_of(path, known.size) == known.digest else OTHER
+            is_longer = digest_of(path, known.size) == known.digest or _seems_finished(path, known)
+            return LONGER if is_longer else OTHER
 
         return self._memo.recall(path, stamp, known.digest, compare)
+
+
+def _differ(date: str, other: str) -> bool:
+    return bool(date and other and date != other)
+
+
+def _seems_finished(path: Path, known: Recording) -> bool:
+    """Guess whether format 1 forgot this file while it was being recorded.
+
+    Its hash does not survive a rewritten header. But the file must have begun before that index's
+    last write, and its old size must be one at which a recorder pauses.
+    """
+    if known.begun_by is None or not paused_at(path, known.size):
+        return False
+    return path.stat().st_mtime - (Video(path, stream_fps=1).duration or 0) <= known.begun_by

@@ -56,6 +56,15 @@ class Shard:
         """Return the rows without their codes, which belong to this shard."""
         return pa.table(self.rows).drop_columns(codes.COLUMNS).replace_schema_metadata()
 
+    def rows_from(self, limits: np.ndarray) -> pa.Table:
+        """Return the plain rows that reach their limit, and begin no earlier than it.
+
+        A frame stands for the unchanged ones after it, so it stays for those past the limit.
+        """
+        rows, times = self.plain_rows(), pa.array(np.maximum(self.times, limits), from_pandas=True)
+        rows = rows.set_column(rows.column_names.index("time"), "time", times)
+        return rows.filter(np.nan_to_num(self.untils) >= limits)
+
 
 def spans_of(shards: Iterable[Shard], source: str) -> list[tuple[Shard, slice]]:
     return [(shard, shard.spans[source]) for shard in shards if source in shard.spans]

@@ -134,3 +134,23 @@ def test_a_picture_that_the_model_fails_on_ends_no_run(tmp_path, stage, error):
 def test_an_index_can_be_copied_and_its_folder_have_any_name(index, tmp_path):
     copy = shutil.copytree(index.folder.path, tmp_path / os.fsdecode(b"[\xff] ?"))
     assert rows_of(PersonIndex(copy)) == rows_of(index)
+
+
+def test_a_flipped_bit_in_the_list_of_parts_deletes_nothing(index, refused):
+    ledger = index.folder.path / "tables" / "ledger.sqlite"
+    content, parts = ledger.read_bytes(), set(ledger.parent.glob("*.arrow"))
+    page = content.index(min(parts).name.encode()) // 1024 * 1024
+    for place in (page + 4, content.index(min(parts).name.encode()) + 30):  # a count, and a name
+        ledger.write_bytes(content[:place] + bytes([content[place] - 1]) + content[place + 1 :])
+        assert "damaged" in refused(
+            "forget", "--before", "2020-01-01", "--index", index.folder.path
+        )
+        assert set(ledger.parent.glob("*.arrow")) == parts
+
+
+def test_no_tables_are_deleted_that_no_migration_replaced(index, footage):
+    backups = [index.folder.path / name for name in ("tables-1", "tables-2026-03-01")]
+    for folder in backups:
+        folder.mkdir()
+    index.add(footage)
+    assert all(folder.exists() for folder in backups)

@@ -9,6 +9,7 @@ import os
 import shutil
 import signal
 import tarfile
+import time
 from pathlib import Path
 
 import lancedb
@@ -102,7 +103,27 @@ def test_a_new_recording_under_a_forgotten_name_is_indexed(old, tmp_path):
     assert PersonIndex(old).add(tmp_path / "cameras").detections == 12
 
 
-@pytest.mark.parametrize("step", [0, 1, 2, 3, 9])
+def test_a_recorder_that_uses_both_names_again_loses_no_footage(old, tmp_path):
+    for name, who in (("gone.mkv", A), ("live.mkv", B)):
+        path = tmp_path / "cameras" / name
+        size = path.stat().st_size
+        content = record(path, walking(who, 12)).read_bytes()
+        assert len(content) > size
+        os.utime(path, (time.time() + 60,) * 2)  # it began after the index's last write
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("seas_mm.index.recognition.paused_at", lambda *_: True)
+        assert PersonIndex(old).add(tmp_path / "cameras").detections == 24
+
+
+@pytest.mark.parametrize(
+    "harm", [{"model": "1" * 64}, {"model": ""}, {"scale": [257, 128]}, {"scale": "x"}]
+)
+def test_a_manifest_that_its_model_does_not_bear_out_is_worked_out_anew(old, harm):
+    (old / "index.json").write_text(json.dumps(json.loads((old / "index.json").read_text()) | harm))
+    assert len(sightings(PersonIndex(old), A)) == 1
+
+
+@pytest.mark.parametrize("step", [0, 1, 2, 3, 4, 9])
 def test_a_killed_migration_loses_nothing(old, step):
     killed = KILLED_AT_A_STEP.format(step=step)
     in_new_process(killed, "info", "--index", old, status=-signal.SIGKILL)

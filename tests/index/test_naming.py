@@ -70,3 +70,10 @@ def test_a_bare_name_removes_one_place_but_searches_all(empty, site):
 def test_a_folder_does_not_name_its_longer_namesakes(empty, site):
     with pytest.raises(InputError, match="no source"):
         remove(empty, site, site / "cam")
+
+
+def test_a_folder_and_a_file_of_one_name_are_two_places(empty, site):
+    to_picture(street((A, 99))).save(site / "cam2" / "cam1.png")
+    empty.add(site)
+    with pytest.raises(InputError, match="give its path"):
+        remove(empty, site, "cam1")

@@ -8,7 +8,7 @@ from seas_mm import PersonIndex
 from seas_mm.footage import fingerprints
 from seas_mm.index import memo
 from tests.fakes import A, B, FakeEmbedder, street, walking
-from tests.footage.videos import recorded_at
+from tests.footage.videos import recorded_at, remux
 from tests.indexes import record, recording_stages, rows_of, sightings, stored_bytes
 
 CONTAINERS = ["mkv", "avi", "flv", "ts", "mp4"]
@@ -153,3 +153,58 @@ def test_footage_is_hashed_once_for_each_change_of_its_stamp(
         assert sorted(name for name in hashed if not name.endswith(".arrow")) == expected
         for path in footage.iterdir():
             path.chmod(0o600)
+
+
+@pytest.mark.parametrize("suffix", ["mp4", "ts"])
+def test_a_forgotten_blank_clip_shuts_out_nothing_that_begins_blank(empty, gate, suffix):
+    (blank,) = recording_stages(gate / f"2026-03-01_10-00-00.{suffix}", [street()] * 10, [])
+    empty.add(gate)
+    empty.forget(empty.plan_forgetting(gate))
+    later = gate / f"2026-03-09_10-00-00.{suffix}"
+    recording_stages(later, [street()] * 15 + walking(A, 3), [])
+    assert suffix != "ts" or later.read_bytes().startswith(blank[: len(blank) // 2])
+    assert empty.add(gate).detections == 3
+
+
+@pytest.mark.parametrize("forgotten", [False, True])
+@pytest.mark.parametrize("name", ["a.mp4", "a.mov"])
+def test_a_video_in_a_new_container_is_the_same_source(empty, gate, tmp_path, forgotten, name):
+    path = record(gate / "a.mp4", walking(A, 4), prepare=recorded_at("2026-03-01T10:00:00Z"))
+    empty.add(gate)
+    if forgotten:
+        empty.forget(empty.plan_forgetting(path))
+    remux(path, tmp_path / name)
+    path.unlink()
+    (tmp_path / name).rename(gate / name)
+    assert empty.add(gate).detections == 0
+    assert [s["state"] for s in empty.info()["sources"]] == ([] if forgotten else ["present"])
+
+
+def test_a_copy_neither_takes_the_originals_date_nor_hides_it_from_forgetting(empty, gate):
+    original = record(gate / "2026-03-01_15-00-00.mp4", walking(A, 2))
+    for folder in ("clips", "keep"):
+        gate.with_name(folder).mkdir()
+        shutil.copy(original, gate.with_name(folder) / "thief.mp4")
+    assert [empty.add(gate.parent).moved for _ in range(2)] == [1, 0]
+    (match,) = sightings(empty, A, source="clips")
+    assert (match.source, match.camera, match.recorded[:13]) == (
+        str(original),
+        "gate",
+        "2026-03-01T15",
+    )
+    empty.add(record(gate.with_name("keep") / "thief.mp4", walking(B, 3)))
+    assert empty.plan_forgetting(gate.with_name("keep")).detections == 3
+    empty.forget(empty.plan_forgetting(gate.with_name("clips")))
+    assert spans(empty) == [] and b"clips" not in stored_bytes(empty)
+
+
+def test_a_file_keeps_its_date_in_a_folder_named_after_another_day(empty, gate):
+    empty.add(path := record(gate / "2026-03-01" / "14-00-06.mp4", walking(A, 2)))
+    empty.add(path.parent.rename(gate / "2026-04-15"))
+    assert empty.info()["sources"][0]["recorded"].startswith("2026-03-01T14:00:06")
+
+
+def test_someone_who_stands_still_past_the_date_stays_from_then_on(empty, gate):
+    empty.add(record(gate / "2026-03-01_23-59-55.mp4", [street((A, 9))] * 20, fps=1))
+    empty.forget(empty.plan_forgetting(before="2026-03-02"))
+    assert spans(empty) == [(5, 19)] and empty.info()["sources"][0]["detections"] == 1

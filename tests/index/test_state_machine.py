@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import settings
+from hypothesis import Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
@@ -187,4 +187,5 @@ class Footage(RuleBasedStateMachine):
 
 
 TestFootage = Footage.TestCase
-TestFootage.settings = settings(max_examples=25, stateful_step_count=30)
+# Shrinking a failure would take many minutes.
+TestFootage.settings = settings(phases=[Phase.generate], max_examples=25, stateful_step_count=30)
