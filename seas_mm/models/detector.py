@@ -14,6 +14,7 @@ from torch import Tensor, nn
 
 from seas_mm.checkpoints.fit import check_fit
 from seas_mm.checkpoints.pretrained import read_pretrained
+from seas_mm.compat.strided_conv import guard_strided_convolutions
 from seas_mm.models.backbones.base import Stage
 from seas_mm.models.layers.precision import full_precision, widen
 
@@ -73,6 +74,7 @@ class SEAS(BaseDetector):
         for module in self.modules():
             if isinstance(module, Stage):
                 module.with_cp = with_cp
+        guard_strided_convolutions(self)
 
     @property
     def embed_dims(self) -> int:

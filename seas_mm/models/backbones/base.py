@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.utils.checkpoint import checkpoint
 
+from seas_mm.compat.strided_conv import guard_strided_convolutions
 from seas_mm.models.layers.norm import frozen_statistics
 
 
@@ -62,6 +63,7 @@ class SceneBackbone(nn.Module):
         self.out_channels, self.conv5_channels = channels
         for part in [stem, *stages][: frozen_stages + 1]:
             part.requires_grad_(False)
+        guard_strided_convolutions(self)
 
     def take_conv5(self) -> nn.Module:
         """Hand over the fourth stage, which runs on boxes and not on the scene."""
