@@ -1,3 +1,6 @@
 """Files of weights: pretrained backbones, our checkpoints and the authors'."""
 
 import seas_mm.compat.openmmlab  # noqa: F401
+from seas_mm.checkpoints.pretrained import PretrainedScene
+
+__all__ = ["PretrainedScene"]

@@ -10,8 +10,8 @@ from torch import Tensor
 from seas_mm.checkpoints.checkpoint import MEMORY, build_model, describe, without_memory
 from seas_mm.checkpoints.files import read_tensors, write_tensors
 from seas_mm.checkpoints.fit import check_fit
-from seas_mm.checkpoints.renaming import rename
 from seas_mm.errors import InputError
+from seas_mm.models.backbones.renaming import rename
 
 # Where each copy of the pretrained network stands: (their prefix, our prefix, what it replaces).
 _NETWORKS = [

@@ -1,12 +1,37 @@
-"""Find pretrained backbone weights by the name that a config gives."""
+"""Start a model from the pretrained weights that its config names."""
 
 from pathlib import Path
+from typing import Any
 
 import torch
-from torch import Tensor
+from mmengine.logging import print_log
+from mmengine.registry import WEIGHT_INITIALIZERS
+from torch import Tensor, nn
 
 from seas_mm.checkpoints.files import read_tensors
+from seas_mm.checkpoints.fit import check_fit
 from seas_mm.errors import InputError
+
+
+@WEIGHT_INITIALIZERS.register_module()
+class PretrainedScene:
+    """Fill the backbone and both Conv5 copies of a ``SEAS`` from one classifier's weights."""
+
+    def __init__(self, source: str) -> None:
+        self.source = source
+
+    def __call__(self, model: Any) -> None:
+        backbone, conv5 = model.backbone, model.detection_head.conv5
+        stages = nn.ModuleList([*backbone.stages, conv5])
+        network = nn.ModuleDict({"stem": backbone.stem, "stages": stages})
+        wanted = network.state_dict()
+        # Older files lack these counters, which nothing reads.
+        counters = {key: value for key, value in wanted.items() if "num_batches_tracked" in key}
+        weights = counters | backbone.translate(read_pretrained(self.source))
+        check_fit(weights, wanted, self.source)
+        network.load_state_dict(weights)
+        model.reid_head.conv5.load_state_dict(conv5.state_dict())
+        print_log(f"Filled the backbone and both Conv5 copies from {self.source}.", "current")
 
 
 def read_pretrained(source: str) -> dict[str, Tensor]:

@@ -8,12 +8,10 @@ from mmdet.models import BaseDetector
 from mmdet.registry import MODELS
 from mmdet.structures import DetDataSample, SampleList
 from mmengine.config import ConfigDict
-from mmengine.logging import print_log
+from mmengine.model import initialize
 from mmengine.structures import InstanceData
-from torch import Tensor, nn
+from torch import Tensor
 
-from seas_mm.checkpoints.fit import check_fit
-from seas_mm.checkpoints.pretrained import read_pretrained
 from seas_mm.compat.strided_conv import guard_strided_convolutions
 from seas_mm.models.backbones.base import Stage
 from seas_mm.models.layers.precision import full_precision, widen
@@ -83,19 +81,8 @@ class SEAS(BaseDetector):
     def init_weights(self) -> None:
         super().init_weights()
         if self.pretrained:
-            self._load_pretrained(self.pretrained)
-
-    def _load_pretrained(self, source: str) -> None:
-        stages = [*self.backbone.stages, self.detection_head.conv5]
-        network = nn.ModuleDict({"stem": self.backbone.stem, "stages": nn.ModuleList(stages)})
-        wanted = network.state_dict()
-        # Older files lack these counters, which nothing reads.
-        counters = {key: value for key, value in wanted.items() if "num_batches_tracked" in key}
-        weights = counters | self.backbone.translate(read_pretrained(source))
-        check_fit(weights, wanted, source)
-        network.load_state_dict(weights)
-        self.reid_head.conv5.load_state_dict(self.detection_head.conv5.state_dict())
-        print_log(f"Filled the backbone and both Conv5 copies from {source}.", "current")
+            # The model reads no files: seas_mm.plugin registers the initialiser that does.
+            initialize(self, dict(type="PretrainedScene", source=self.pretrained))
 
     def extract_feat(self, batch_inputs: Tensor) -> Tensor:
         """Return the scene maps, (B, C, H / 16, W / 16)."""

@@ -6,9 +6,9 @@ from mmdet.registry import MODELS
 from mmpretrain.models.backbones import ConvNeXt
 from torch import Tensor, nn
 
-from seas_mm.checkpoints.renaming import rename
 from seas_mm.models.backbones.base import SceneBackbone, Stage
 from seas_mm.models.backbones.convnext_block import ConvNeXtBlock
+from seas_mm.models.backbones.renaming import rename
 from seas_mm.models.layers.linear import PatchConv
 
 _STEM_AND_STAGES = [

@@ -4,8 +4,8 @@ from mmdet.registry import MODELS
 from mmpretrain.models.backbones import ResNet
 from torch import Tensor, nn
 
-from seas_mm.checkpoints.renaming import rename
 from seas_mm.models.backbones.base import SceneBackbone, Stage
+from seas_mm.models.backbones.renaming import rename
 from seas_mm.models.layers.norm import BatchNorm
 
 _NAMES = [
