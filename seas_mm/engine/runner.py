@@ -3,7 +3,6 @@
 from copy import deepcopy
 from pathlib import Path
 from typing import Any
-from unittest.mock import patch
 
 import torch
 from mmengine.dist import is_distributed
@@ -13,11 +12,12 @@ from mmengine.runner import Runner
 from torch import nn
 
 from seas_mm.checkpoints.checkpoint import MEMORY, check_format, without_memory
-from seas_mm.checkpoints.files import read_tensors, write_tensors
+from seas_mm.checkpoints.files import read_tensors
 from seas_mm.checkpoints.fit import check_fit
 from seas_mm.compat.cpu import sound_kernels
 from seas_mm.compat.distributed import start_gloo, wrap_for_cpu
 from seas_mm.compat.torch_features import has_fused_optimizers
+from seas_mm.engine.atomic_storage import ATOMIC_STORAGE
 from seas_mm.engine.batch import batch_per_rank
 from seas_mm.errors import InputError
 
@@ -143,13 +143,12 @@ class SEASRunner(Runner):
         self.logger.info(f"Loaded {filename}")
         return checkpoint
 
-    def save_checkpoint(self, *args: Any, **kwargs: Any) -> None:
-        # MMEngine assembles the content and writes it in one method, in place.
-        def write(checkpoint: dict[str, Any], path: str, **_: Any) -> None:
-            write_tensors(checkpoint, path)
-
-        with patch("mmengine.runner.runner.save_checkpoint", write):
-            super().save_checkpoint(*args, **kwargs)
+    def save_checkpoint(
+        self, out_dir: str, filename: str, file_client_args: Any = None, *args: Any, **kwargs: Any
+    ) -> None:
+        """Save to a local folder, whatever storage the caller names."""
+        kwargs["backend_args"] = {"backend": ATOMIC_STORAGE}
+        super().save_checkpoint(out_dir, filename, None, *args, **kwargs)
 
 
 def latest_checkpoint(work_dir: Path) -> str | None:
