@@ -14,6 +14,7 @@ from mmengine.structures import InstanceData
 from torch.nn import functional
 from tqdm import tqdm
 
+from seas_mm.backends.swapping import use_twins
 from seas_mm.checkpoints.checkpoint import build_model, describe
 from seas_mm.checkpoints.files import write_tensors
 from seas_mm.configs import load_config
@@ -30,7 +31,7 @@ def fit_detector(config_name: str, data_root: Path, out: Path, device: str) -> N
     MMLogger.get_current_instance().setLevel("WARNING")
     model = build_model(config.model)
     model.init_weights()
-    model.to(device).eval()
+    use_twins(model.to(device).eval(), training=False)
     settings = config.train_dataloader.dataset
     settings.pipeline.insert(3, dict(type="CropAroundPerson", size=(512, 448)))
     dataset = DATASETS.build(settings)

@@ -1,5 +1,6 @@
 """The work that each side of a speed comparison does, in a process of its own."""
 
+import os
 from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import dataclass
@@ -16,7 +17,7 @@ from torch import Tensor
 from benchmarks.measure import peak_gb
 from benchmarks.peer import build_peer
 from benchmarks.stages import clock, stage_table, step_table
-from benchmarks.untuned import untune
+from seas_mm.backends.swapping import SWITCH, use_twins
 from seas_mm.checkpoints.checkpoint import Checkpoint, build_model
 from seas_mm.configs import load_config
 from seas_mm.engine import SafeAmpOptimWrapper
@@ -24,7 +25,7 @@ from seas_mm.images import read_image
 from seas_mm.inference.inferencer import PersonSearchInferencer
 from seas_mm.inference.one_step import OneStepEmbedder
 
-PEER, UNTUNED = "authors", "untuned"
+PEER, PLAIN = "authors", "plain"
 _THEIR_STRANGER = 5555
 _GPU_WARM_UP = 8  # steps are skipped until the loss scale has found its level
 
@@ -41,16 +42,14 @@ class Setting:
 
 
 class Inference:
-    """From decoded frames to boxes and vectors. A side is a precision, PEER or UNTUNED."""
+    """From decoded frames to boxes and vectors. A side is a precision, PEER or PLAIN."""
 
     def __init__(self, side: str, setting: Setting) -> None:
         self.device, self.peer = setting.device, None
         self.frames = [read_image(path) for path in sorted(setting.data.glob("*.jpg"))]
-        precision = "fp32" if side in (PEER, UNTUNED) else side
+        precision = "fp32" if side in (PEER, PLAIN) else side
         self.ours = OneStepEmbedder(setting.checkpoint, self.device, precision, setting.scale)
         self.batch_size = self.ours.batch_size
-        if side == UNTUNED:
-            untune(self.ours.model)
         if side == PEER and setting.peer:
             config = load_config(setting.config).model
             self.peer = build_peer(setting.peer, self.ours.model, config, setting.scale)
@@ -78,7 +77,7 @@ class Inference:
 
 
 class Training:
-    """One optimiser step on a prepared batch. A side is ``ours``, PEER or UNTUNED."""
+    """One optimiser step on a prepared batch. A side is ``ours``, PEER or PLAIN."""
 
     def __init__(self, side: str, setting: Setting) -> None:
         init_default_scope("mmdet")
@@ -91,12 +90,11 @@ class Training:
         self.model.load_state_dict(Checkpoint.read(setting.checkpoint).weights, strict=False)
         self.model.reid_head.memory.reset(self.dataset.metainfo["num_identities"])
         self.is_peer = side == PEER
-        if side == UNTUNED:
-            untune(self.model)
         if self.is_peer and setting.peer:
             self.model = build_peer(setting.peer, self.model, config.model, setting.scale)
             self.model.transform.resize = lambda image, target: (image, target)  # as prepared
         self.model.to(self.device).train()
+        use_twins(self.model, training=True)
         trained = [parameter for parameter in self.model.parameters() if parameter.requires_grad]
         optimiser = torch.optim.Adam(trained, 1e-5, fused=side == "ours" or None)
         dtype = "float16" if self.device == "cuda" else "float32"
@@ -145,6 +143,8 @@ _job: Any = None
 
 def start(kind: type, side: str, setting: Setting) -> None:
     global _job
+    if side == PLAIN:
+        os.environ[SWITCH] = "1"
     _job = kind(side, setting)
     for turn in range(_GPU_WARM_UP if setting.device == "cuda" else 1):
         _job.work(turn)()

@@ -1,4 +1,4 @@
-"""Compare inference and training with the SEAS authors' program, or with our untuned float32."""
+"""Compare inference and training with the SEAS authors' program, or with our plain model."""
 
 import argparse
 from contextlib import ExitStack
@@ -11,7 +11,7 @@ from benchmarks import jobs
 from benchmarks.fit_detector import fit_detector
 from benchmarks.measure import in_new_process, machine, new_process
 from seas_mm.compat.cpu import has_bfloat16
-from seas_mm.models.layers.int8 import has_int8
+from seas_mm.backends.int8 import has_int8
 
 LARGE, SMALL = "seas_convnext-in22k_prw.py", "seas_convnext-atto_prw.py"
 
@@ -52,7 +52,7 @@ def main() -> None:
     add("--work-dir", type=Path, default=Path("work_dirs/speed"), help="keeps the fitted models")
     args = parser.parse_args()
     on_gpu = torch.cuda.is_available()
-    device, baseline = "cuda" if on_gpu else "cpu", jobs.PEER if args.peer else jobs.UNTUNED
+    device, baseline = "cuda" if on_gpu else "cpu", jobs.PEER if args.peer else jobs.PLAIN
     cpu = f"{machine()}, {'with' if has_bfloat16() else 'without'} bfloat16"
     print(f"{torch.cuda.get_device_name() if on_gpu else cpu}; torch {torch.__version__}")
 

@@ -1,6 +1,7 @@
 """Where the time goes, against the rate at which the machine multiplies matrices."""
 
 import time
+import warnings
 from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
@@ -10,18 +11,9 @@ import torch
 from torch.nn import functional
 from torch.utils.flop_counter import FlopCounterMode
 
-from seas_mm.compat.cpu import can_fuse
 from seas_mm.inference.inferencer import PersonSearchInferencer
 from seas_mm.inference.one_step import OneStepEmbedder
-from seas_mm.models.layers.int8 import has_int8
 
-
-def _linear_flops(rows: torch.Size, *args: Any, out_shape: torch.Size, **kwargs: Any) -> int:
-    return 2 * rows.numel() * out_shape[-1]
-
-
-_FUSED = {torch.ops.mkldnn._linear_pointwise: _linear_flops} if can_fuse(torch.float32) else {}
-_FUSED |= {torch.ops.onednn.qlinear_pointwise: _linear_flops} if has_int8() else {}
 _KINDS = {
     "products": ("aten::mm", "aten::addmm", "aten::bmm", "mkldnn::_linear"),
     "convolutions": ("aten::mkldnn_convolution", "aten::convolution_backward"),
@@ -32,7 +24,8 @@ _KINDS = {
 
 def gmac(work: Callable[[], Any]) -> float:
     """Do the work, and return the billions of multiply-adds in its products and convolutions."""
-    with FlopCounterMode(display=False, custom_mapping=_FUSED) as counter:
+    with FlopCounterMode(display=False) as counter, warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # the counter hooks every layer, so the plain ones run
         work()
     return counter.get_total_flops() / 2e9
 

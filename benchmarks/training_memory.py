@@ -10,6 +10,7 @@ from mmengine.registry import init_default_scope
 from mmengine.runner import set_random_seed
 
 from benchmarks.measure import in_new_process, machine, peak_gb, timed
+from seas_mm.backends.swapping import use_twins
 from seas_mm.checkpoints.checkpoint import Checkpoint, build_model
 from seas_mm.configs import load_config
 from seas_mm.engine import SafeAmpOptimWrapper
@@ -23,7 +24,7 @@ def measure(args: argparse.Namespace, with_cp: bool) -> str:
     model = build_model(config.model)
     model.load_state_dict(Checkpoint.read(args.checkpoint).weights, strict=False)
     on_gpu = torch.cuda.is_available()
-    model.to("cuda" if on_gpu else "cpu")
+    use_twins(model.to("cuda" if on_gpu else "cpu"), training=True)
     adam = torch.optim.Adam(model.parameters(), 0, fused=True)
     for parameter in model.parameters():
         parameter.grad = torch.zeros_like(parameter) if parameter.requires_grad else None

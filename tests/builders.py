@@ -4,12 +4,15 @@ import os
 import socket
 import subprocess
 import sys
+from copy import deepcopy
 from pathlib import Path
 
+import pytest
 import torch
 from mmdet.structures import DetDataSample
 from mmengine.structures import InstanceData
 
+from seas_mm.backends.swapping import use_twins
 from seas_mm.checkpoints.checkpoint import build_model
 from seas_mm.configs import build_runner, load_config
 
@@ -29,6 +32,23 @@ def tiny_model(options=None, config=TINY):
     model.init_weights()
     model.reid_head.memory.reset(10)
     return model
+
+
+def tiny_convnext(last_width=32):
+    """Return a model in which the blocks count: fresh layer scales of 1e-6 would hide them."""
+    arch = dict(depths=[1, 1, 2, 2], channels=[8, 8, 16, last_width])
+    model = tiny_model({"model.backbone": NARROW_CONVNEXT | dict(arch=arch)})
+    for name, weight in model.named_parameters():
+        if name.endswith("gamma"):
+            torch.nn.init.normal_(weight)
+    return model
+
+
+def with_twins(model):
+    """Return a copy that has every twin that this machine uses in training."""
+    copy = deepcopy(model)
+    use_twins(copy, training=True, warn=pytest.fail)
+    return copy
 
 
 def tiny_runner(data, work_dir, options=None):

@@ -4,10 +4,11 @@ from typing import Any
 
 import torch
 
+from seas_mm.backends.cpu.convnext_block import FusedBlock, blocks_of
+from seas_mm.backends.int8 import Int8Block, has_int8
+from seas_mm.backends.swapping import SWITCH, use_twins
 from seas_mm.compat.cpu import has_bfloat16
 from seas_mm.errors import InputError
-from seas_mm.models.backbones.convnext_block import ConvNeXtBlock
-from seas_mm.models.layers.int8 import has_int8
 
 MIN_PROPOSAL_SCORE = 0.02
 MIN_INT8_WIDTH = 320  # narrower blocks gain little and lose most
@@ -22,13 +23,14 @@ _DTYPES = {
 def accelerate(model: Any, precision: str | None) -> None:
     """Set a loaded model, on its final device, to ``auto`` (None) or a named number format.
 
-    All but ``fp32`` also skip proposals that the RPN scores low.
+    On a CPU its layers become their twins. All but ``fp32`` also skip proposals that the RPN scores low.
     """
     device = next(model.parameters()).device.type
     if precision not in (None, "auto", *_DTYPES):
         raise InputError(f"precision is {precision!r}; choose auto, {', '.join(_DTYPES)}")
     if precision == "fp16" and device != "cuda":
         raise InputError("precision fp16 needs a CUDA GPU; choose auto, bf16 or fp32")
+    use_twins(model, training=False)
     if precision == "fp32":
         return
     if precision == "int8":
@@ -42,11 +44,7 @@ def accelerate(model: Any, precision: str | None) -> None:
 
 
 def _quantise(model: Any, device: str) -> None:
-    blocks = [
-        module
-        for module in model.modules()
-        if isinstance(module, ConvNeXtBlock) and len(module.gamma) >= MIN_INT8_WIDTH
-    ]
+    blocks = [block for block in blocks_of(model) if len(block.gamma) >= MIN_INT8_WIDTH]
     if not blocks:
         raise InputError(
             f"precision int8 is for ConvNeXt blocks of {MIN_INT8_WIDTH} channels or more, and "
@@ -56,5 +54,11 @@ def _quantise(model: Any, device: str) -> None:
         raise InputError(
             "precision int8 runs only on an x86 CPU with VNNI, and a recent torch; choose auto"
         )
-    for block in blocks:
-        block.quantise()
+    vetted = [block for block in blocks if isinstance(block, FusedBlock)]
+    if not vetted:
+        raise InputError(
+            f"precision int8 builds on the twin {FusedBlock.route!r}, which is off: {SWITCH} is set, "
+            "or the blocks are changed or hooked; choose auto"
+        )
+    for block in vetted:
+        Int8Block.take_over(block)

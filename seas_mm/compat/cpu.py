@@ -1,27 +1,11 @@
 """Which kernels are fast on this CPU."""
 
 import platform
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 
 import torch
 from torch import Tensor
-
-# With torch 2.1, training hangs at random in a generated kernel, so oneDNN is avoided there.
-_TRUSTS_ONEDNN = not torch.__version__.startswith("2.1.")
-
-
-@contextmanager
-def sound_kernels() -> Iterator[None]:
-    """Turn oneDNN off for a while, where it is not trusted."""
-    before = torch.backends.mkldnn.enabled
-    torch._C._set_mkldnn_enabled(bool(before) and _TRUSTS_ONEDNN)
-    try:
-        yield
-    finally:
-        torch._C._set_mkldnn_enabled(bool(before))
 
 
 def has_bfloat16() -> bool:
@@ -42,7 +26,7 @@ def prefers_onednn() -> bool:
 @cache
 def can_fuse(dtype: torch.dtype) -> bool:
     """Tell whether ``fused_linear`` works for this type."""
-    suitable = _TRUSTS_ONEDNN and torch.backends.cpu.get_cpu_capability().startswith("AVX")
+    suitable = torch.backends.cpu.get_cpu_capability().startswith("AVX")
     if not (
         suitable
         and torch.backends.mkldnn.is_available()
@@ -66,12 +50,3 @@ def autocast_dtype() -> torch.dtype | None:
     if hasattr(torch, "get_autocast_dtype"):  # from torch 2.4
         return torch.get_autocast_dtype("cpu") if torch.is_autocast_enabled("cpu") else None
     return torch.get_autocast_cpu_dtype() if torch.is_autocast_cpu_enabled() else None
-
-
-def learns_on_cpu(x: Tensor) -> bool:
-    """Tell whether a gradient will flow back to ``x``, on a CPU and without autocast.
-
-    An empty ``x`` counts: ranks on different routes would exchange gradients in different orders.
-    """
-    plain = x.device.type == "cpu" and autocast_dtype() is None
-    return plain and x.requires_grad and torch.is_grad_enabled()

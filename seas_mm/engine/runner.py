@@ -11,10 +11,10 @@ from mmengine.registry import RUNNERS
 from mmengine.runner import Runner
 from torch import nn
 
+from seas_mm.backends.swapping import use_twins
 from seas_mm.checkpoints.checkpoint import MEMORY, check_format, without_memory
 from seas_mm.checkpoints.files import read_tensors
 from seas_mm.checkpoints.fit import check_fit
-from seas_mm.compat.cpu import sound_kernels
 from seas_mm.compat.distributed import start_gloo, wrap_for_cpu
 from seas_mm.compat.torch_features import has_fused_optimizers
 from seas_mm.engine.atomic_storage import ATOMIC_STORAGE
@@ -74,11 +74,15 @@ class SEASRunner(Runner):
             self.bare_model.pretrained = None  # no download for weights about to be replaced
         self._fresh_modules = () if self._resume else tuple(self.cfg.get("fresh_modules", ()))
         self._plan_batch()
+        self._use_twins(training=True)
         try:
-            with sound_kernels():
-                return super().train()
+            return super().train()
         finally:
             self._fresh_modules = ()
+
+    def _use_twins(self, training: bool) -> None:
+        routes = use_twins(self.bare_model, training, self.logger.warning)
+        self.logger.info(f"Faster twins of layers in use: {', '.join(routes) or 'none'}.")
 
     def _plan_batch(self) -> None:
         loader, planned = self._train_dataloader, self.cfg.get("planned_ranks")
@@ -97,9 +101,14 @@ class SEASRunner(Runner):
                 "lower train_dataloader.batch_size"
             )
 
+    def val(self) -> dict:
+        self._use_twins(training=False)
+        return super().val()
+
     def test(self) -> dict:
         if not (self._load_from or self._has_loaded or self.iter):
             raise InputError("there is no checkpoint to test: set load_from")
+        self._use_twins(training=False)
         return super().test()
 
     def resume(self, filename: str, *args: Any, **kwargs: Any) -> None:

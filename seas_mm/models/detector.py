@@ -117,12 +117,9 @@ class SEAS(BaseDetector):
 
     def propose(self, scene_maps: Tensor, scenes: SampleList) -> list[Tensor]:
         """Return each image's proposals, best first."""
-        if scene_maps.is_cuda:
-            outputs = self.rpn_outputs(scene_maps)
-        else:
-            # bfloat16 ties the scores of neighbouring anchors, and NMS then keeps other boxes.
-            with full_precision(scene_maps):
-                outputs = self.rpn_outputs(widen(scene_maps))
+        # Half precision ties the scores of neighbouring anchors, and NMS then keeps other boxes.
+        with full_precision(scene_maps):
+            outputs = self.rpn_outputs(widen(scene_maps))
         return self._proposals(outputs, scenes, self.test_cfg.rpn)
 
     def _proposals(

@@ -8,7 +8,7 @@ from mmengine.dist import get_dist_info
 from torch import distributed
 
 from seas_mm.compat.distributed import leave_group, wrap_for_cpu
-from tests.builders import batch, losses_of, tiny_model
+from tests.builders import batch, losses_of, tiny_model, with_twins
 
 # Each step has two images. The second is then empty, and then has nobody labelled.
 IDENTITIES = [([0, 1, 1, -1, -2], [1, 2, -2]), ([0, 2, -1, -2], []), ([3, 0, -2], [-1, -2])]
@@ -16,7 +16,7 @@ IDENTITIES = [([0, 1, 1, -1, -2], [1, 2, -2]), ([0, 2, -1, -2], []), ([3, 0, -2]
 
 def fixed_steps():
     rank, ranks = get_dist_info()
-    head = tiny_model().reid_head.double()
+    head = with_twins(tiny_model()).reid_head.double()
     for module in head.modules():
         if isinstance(module, DropPath):
             module.drop_prob = 0.0
@@ -42,7 +42,7 @@ def fixed_steps():
 
 def whole_steps():
     """Train the whole model while the second rank sees nobody, then nobody labelled."""
-    model = tiny_model()
+    model = with_twins(tiny_model())
     wrapped = wrap_for_cpu(model, find_unused_parameters=False)
     wrapped.data_preprocessor = model.data_preprocessor
     for scenes in (([0, 1], []), ([], []), ([0], [-1])):

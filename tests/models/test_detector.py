@@ -6,7 +6,7 @@ from mmengine.dataset import pseudo_collate
 from seas_mm.checkpoints.checkpoint import build_model
 from seas_mm.configs import SHIPPED, load_config
 from seas_mm.images import read_image
-from tests.builders import NARROW_CONVNEXT, ROOT, batch, losses_of, tiny_model
+from tests.builders import NARROW_CONVNEXT, ROOT, batch, losses_of, tiny_model, with_twins
 
 LOSSES = {"loss_rpn_cls", "loss_rpn_bbox", "loss_cls", "loss_bbox", "loss_bnr", "loss_boim"}
 BACKBONES = {"resnet": {}, "convnext": {"model.backbone": NARROW_CONVNEXT}}
@@ -30,8 +30,10 @@ def step(model, data):
     [[[], []], [[], [1, 2]], [[-1], [-1, -1]], [[3], [3]], [[3]]],
     ids=["nobody", "half empty", "nobody labelled", "one identity", "one person"],
 )
-def test_odd_batches_give_finite_losses_under_the_same_keys(backbone, scenes):
+@pytest.mark.parametrize("twins", [False, True])
+def test_odd_batches_give_finite_losses_under_the_same_keys(backbone, scenes, twins):
     model = tiny_model(BACKBONES[backbone])
+    model = with_twins(model) if twins else model
     assert set(step(model, batch(*scenes))) == LOSSES
     model.reid_head.memory.commit()
     assert all(buffer.isfinite().all() for buffer in model.buffers())
@@ -67,8 +69,9 @@ def test_an_image_without_detections_gives_empty_results():
 def test_results_are_the_same_alone_and_in_a_batch(model, demo):
     frames = [read_image(path) for path in demo.frames[:4]]
     images = [frames[0], frames[1][:, :150], frames[2], np.vstack([frames[3]] * 3)]
+    prepared = [model.embedder.prepare(image, "") for image in images]
     with torch.no_grad():
-        together = model.model.test_step(pseudo_collate([model.prepare(x) for x in images]))
+        together = model.embedder.model.test_step(pseudo_collate(prepared))
     assert sum(len(sample.pred_instances) for sample in together) >= 5
     for image, sample in zip(images, together, strict=True):
         alone = model(image)[0].pred_instances
@@ -77,10 +80,13 @@ def test_results_are_the_same_alone_and_in_a_batch(model, demo):
 
 
 @pytest.mark.parametrize("backbone", BACKBONES)
-def test_checkpointing_changes_no_gradient_or_statistic(backbone):
+@pytest.mark.parametrize("twins", [False, True])
+def test_checkpointing_changes_no_gradient_or_statistic(backbone, twins):
     plain, saving = (
         tiny_model(BACKBONES[backbone] | {"model.with_cp": on}) for on in (False, True)
     )
+    if twins:
+        plain, saving = with_twins(plain), with_twins(saving)
     stored = []
     for model in (plain, saving):
         torch.manual_seed(1)
@@ -96,8 +102,10 @@ def test_checkpointing_changes_no_gradient_or_statistic(backbone):
 
 
 @pytest.mark.parametrize("backbone", BACKBONES)
-def test_losses_and_memory_stay_float32_under_autocast(backbone):
+@pytest.mark.parametrize("twins", [False, True])
+def test_losses_and_memory_stay_float32_under_autocast(backbone, twins):
     model = tiny_model(BACKBONES[backbone])
+    model = with_twins(model) if twins else model
     with torch.autocast("cpu", torch.bfloat16):
         losses = losses_of(model, batch([0, 1], [-1]))
     model.parse_losses(losses)[0].backward()

@@ -15,6 +15,7 @@ from mmdet.structures.bbox import bbox2roi
 from torch.nn import functional
 
 from seas_mm import PersonSearchInferencer
+from seas_mm.backends.swapping import use_twins
 from seas_mm.checkpoints.files import read_tensors
 from seas_mm.cli.main import main
 from tests.models.parity import recipe
@@ -53,10 +54,12 @@ def partners(ours, theirs):
     return distance.argmin(1), matched
 
 
+@pytest.mark.parametrize("twins", [False, True])
 @torch.no_grad()
-def test_each_stage(case):
+def test_each_stage(case, twins):
     inferencer, image, expected = case
-    model, prepared = inferencer.embedder.model, inferencer.embedder.prepare(image, "")
+    model = inferencer.embedder.model if twins else inferencer.embedder.checkpoint.build()
+    prepared = inferencer.embedder.prepare(image, "")
     batch = model.data_preprocessor({key: [value] for key, value in prepared.items()})
     scene_map = model.extract_feat(batch["inputs"])
     assert_close(scene_map[:, ::32], expected["scene_map_every_32nd_channel"])
@@ -81,10 +84,13 @@ def test_whole_model(case):
     assert_close(found.embeddings[rows[:8]], expected["detected_embeddings_first_8"])
 
 
-def test_training_step(case):
+@pytest.mark.parametrize("twins", [False, True])
+def test_training_step(case, twins):
     inferencer, _, expected = case
     model = inferencer.embedder.checkpoint.build()
     model.load_state_dict(read_tensors(inferencer.embedder.checkpoint.path)["state_dict"])
+    if twins:
+        assert "strips" in use_twins(model.reid_head, training=True)
     head = model.reid_head.double().train()
     for module in head.modules():
         if isinstance(module, DropPath):

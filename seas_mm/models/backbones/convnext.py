@@ -9,7 +9,6 @@ from torch import Tensor, nn
 from seas_mm.models.backbones.base import SceneBackbone, Stage
 from seas_mm.models.backbones.convnext_block import ConvNeXtBlock
 from seas_mm.models.backbones.renaming import rename
-from seas_mm.models.layers.linear import PatchConv
 
 _STEM_AND_STAGES = [
     # torchvision
@@ -29,6 +28,10 @@ _BLOCKS = [  # torchvision | timm
     (r"\.layer_scale$", ".gamma"),
 ]
 _CLASSIFIER = ("classifier.", "head.", "norm.", "norm3.")
+
+
+class PatchConv(nn.Conv2d):
+    """The stem's or a downsampling's convolution, whose stride is its size."""
 
 
 class _ChannelNorm(nn.LayerNorm):

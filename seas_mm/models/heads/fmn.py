@@ -10,7 +10,7 @@ from torch.nn import functional
 
 from seas_mm.models.heads.base import IdentityHead
 from seas_mm.models.layers.initial import starts_as
-from seas_mm.models.layers.linear import two_layer_mlp
+from seas_mm.models.layers.mlp import two_layer_mlp
 from seas_mm.models.layers.norm import BatchNorm
 
 

@@ -3,9 +3,6 @@
 import torch
 from torch import Tensor
 
-# Narrower layers come first, so their rounding errors grow, and they gain little on a CPU.
-MIN_BF16_WIDTH = 256
-
 
 def widen(x: Tensor) -> Tensor:
     """Return ``x`` in at least float32."""

@@ -1,17 +1,15 @@
 """Ways to turn a person's feature map, (N, C, H, W), into an embedding, (N, D)."""
 
-from collections.abc import Sequence
-from itertools import accumulate, pairwise
+from collections.abc import Iterator, Sequence
+from itertools import accumulate, pairwise, starmap
 
 import torch
 from mmcv.cnn.bricks import DropPath
 from mmdet.registry import MODELS
 from torch import Tensor, nn
 
-from seas_mm.compat.cpu import learns_on_cpu
-from seas_mm.models.layers.linear import two_layer_mlp
+from seas_mm.models.layers.mlp import two_layer_mlp
 from seas_mm.models.layers.norm import BatchNorm
-from seas_mm.models.necks.strip_training import encode_together
 
 
 def split_evenly(total: int, parts: int) -> list[int]:
@@ -60,6 +58,7 @@ class MultiGranularityEmbedding(nn.Module):
         drop_path: float = 0.1,
     ) -> None:
         super().__init__()
+        self.in_channels = in_channels
         self.branches = nn.ModuleList(
             nn.ModuleList(
                 StripEncoder(in_channels, width, drop_path) for width in split_evenly(dims, count)
@@ -69,17 +68,15 @@ class MultiGranularityEmbedding(nn.Module):
 
     def forward(self, features: Tensor) -> Tensor:
         x = features.permute(0, 2, 3, 1)
-        encoders, rows = [], []
+        strips = self.strips(int(x.shape[1]))
+        return torch.cat([encode(x[:, rows]) for encode, rows in strips], dim=1)
+
+    def strips(self, height: int) -> Iterator[tuple[nn.Module, slice]]:
+        """Yield each encoder with the rows that it reads."""
         for branch in self.branches:
-            own = list(branch.children())
-            edges = accumulate(split_evenly(int(x.shape[1]), len(own)), initial=0)
-            encoders += own
-            rows += [range(*pair) for pair in pairwise(edges)]
-        if learns_on_cpu(x):
-            return torch.cat(encode_together(encoders, rows, x), dim=1)
-        strips = (x[:, part.start : part.stop] for part in rows)
-        parts = [encode(strip) for encode, strip in zip(encoders, strips, strict=True)]
-        return torch.cat(parts, dim=1)
+            encoders = list(branch.children())
+            edges = accumulate(split_evenly(height, len(encoders)), initial=0)
+            yield from zip(encoders, starmap(slice, pairwise(edges)), strict=True)
 
 
 @MODELS.register_module()

@@ -17,8 +17,6 @@ from seas_mm.models.layers.precision import full_precision, widen
 from seas_mm.models.layers.ranks import sum_over_ranks
 from seas_mm.models.losses.memory import BACKGROUND
 
-_CPU_BOXES, _GPU_BOXES = 60, 600
-
 
 @MODELS.register_module()
 class PersonDetectionHead(BaseModule):
@@ -51,6 +49,7 @@ class PersonDetectionHead(BaseModule):
         self.nms_iou = nms_iou
         self.max_per_img = max_per_img
         self.weight_init = weight_init
+        self.boxes_at_once = 600  # more would only fill memory
 
     def init_weights(self) -> None:
         initialise(self, self.weight_init, keep=self.conv5)
@@ -89,8 +88,7 @@ class PersonDetectionHead(BaseModule):
         self, scene_maps: Tensor, proposals: list[Tensor], scenes: SampleList
     ) -> list[InstanceData]:
         """Return each image's detections, best first, in the input's pixels."""
-        # Hundreds of boxes at once would only fill memory.
-        parts = bbox2roi(proposals).split(_GPU_BOXES if scene_maps.is_cuda else _CPU_BOXES)
+        parts = bbox2roi(proposals).split(self.boxes_at_once)
         logits, deltas = map(
             torch.cat, zip(*(self(scene_maps, rois) for rois in parts), strict=True)
         )

@@ -1,11 +1,13 @@
-"""Linear layers in 8-bit integers, for inference on x86 CPUs."""
+"""ConvNeXt's MLPs in 8-bit integers, for inference on x86 CPUs."""
 
 from functools import cache
+from typing import Any
 
 import torch
 from torch import Tensor
 from torch.nn import functional
 
+from seas_mm.backends.cpu.convnext_block import FusedBlock, Layer
 from seas_mm.compat.cpu import can_fuse
 
 _TRAILER = 8  # a packed row ends in two floats: its step and its minimum
@@ -19,6 +21,7 @@ class Int8Linear:
 
     def __init__(self, weight: Tensor, bias: Tensor) -> None:
         weight, self._bias = weight.detach(), bias.detach()
+        self._source = weight
         self._steps = (weight.abs().amax(1) / 127).clamp(min=torch.finfo(weight.dtype).tiny)
         levels = (weight / self._steps[:, None]).round()
         self._sums = levels.sum(1) * self._steps
@@ -37,6 +40,27 @@ class Int8Linear:
         )
         torch.addcmul(self._bias, y, steps, out=y).addcmul_(minima, self._sums)
         return y.unflatten(0, x.shape[:-1])
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # oneDNN's packed weights can be neither copied nor pickled.
+        return Int8Linear, (self._source, self._bias)
+
+
+class Int8Block(FusedBlock):
+    """Runs on an int8 copy of the weights that the MLP had when it was taken over."""
+
+    route = "int8"
+    _rounded: list[Int8Linear]
+
+    @classmethod
+    def take_over(cls, layer: Any) -> None:
+        super().take_over(layer)
+        linears = layer.pointwise_conv1, layer.pointwise_conv2
+        layer._rounded = [Int8Linear(linear.weight, linear.bias) for linear in linears]
+
+    def _mlp(self) -> tuple[Layer, Layer]:
+        expand, contract = self._rounded
+        return lambda rows: torch.ops.aten.gelu_(expand(rows)), contract
 
 
 @cache

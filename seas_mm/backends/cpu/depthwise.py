@@ -1,18 +1,36 @@
-"""Depthwise convolution with a faster backward pass on CPUs."""
+"""The depthwise convolution of ConvNeXt's blocks, with a faster gradient."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from seas_mm.backends.cpu.convnext_block import blocks_of
+from seas_mm.backends.twin import Twin
 
-def depthwise(layer: nn.Conv2d, x: Tensor) -> Tensor:
-    """Apply a depthwise layer of stride 1 that keeps the map's size."""
-    learning = torch.is_grad_enabled() and layer.weight.requires_grad
-    if learning and x.device.type == "cpu" and x.dtype == layer.weight.dtype and len(x):
-        return _Depthwise.apply(x, layer.weight, layer.bias)
-    return layer(x)
+
+class DepthwiseTwin(Twin, nn.Conv2d):
+    """For a layer of stride 1 that keeps the map's size."""
+
+    route = "depthwise"
+    plain = nn.Conv2d
+    only_for_training = True
+
+    @classmethod
+    def candidates(cls, model: nn.Module) -> Iterable[nn.Module]:
+        return (block.depthwise_conv for block in blocks_of(model))
+
+    def takes(self, x: Tensor) -> bool:
+        learning = torch.is_grad_enabled() and self.weight.requires_grad
+        return learning and x.dtype == self.weight.dtype and len(x) > 0
+
+    def fast(self, x: Tensor) -> Tensor:
+        return _Depthwise.apply(x, self.weight, self.bias)
+
+    def examples(self) -> list[tuple[Any, ...]]:
+        return [(torch.randn(2, self.in_channels, 8, 7, requires_grad=True),)]
 
 
 class _Depthwise(torch.autograd.Function):

@@ -1,4 +1,4 @@
-"""All strip encoders of one map in one pass, for a faster gradient on CPUs.
+"""All strip encoders of one map in one pass, for a faster gradient.
 
 An encoder takes three maxima, whose gradients are zero nearly everywhere. Here the winners are
 found without gradient and then read, for all strips at once, so autograd never sees a gated map.
@@ -8,11 +8,41 @@ from collections.abc import Sequence
 from typing import Any
 
 import torch
+from mmcv.cnn.bricks import DropPath
 from torch import Tensor, nn
 from torch.nn import functional
 
+from seas_mm.backends.twin import Twin, is_learning
+from seas_mm.models.layers.norm import BatchNorm
+from seas_mm.models.necks.embeddings import MultiGranularityEmbedding, StripEncoder
 
-def encode_together(encoders: Sequence[Any], rows: Sequence[range], maps: Tensor) -> list[Tensor]:
+
+class StripsTogether(Twin, MultiGranularityEmbedding):
+    route = "strips"
+    plain = MultiGranularityEmbedding
+    parts = (
+        *(nn.ModuleList, StripEncoder, nn.Sequential),
+        *(nn.Linear, nn.ReLU, nn.Conv2d, BatchNorm, DropPath),
+    )
+    mirrors = {
+        MultiGranularityEmbedding: "fa437c95",
+        StripEncoder: "4235ad26",
+    }
+    only_for_training = True
+
+    def takes(self, x: Tensor) -> bool:
+        return is_learning(x)
+
+    def fast(self, features: Tensor) -> Tensor:
+        encoders, rows = zip(*self.strips(features.shape[2]), strict=True)
+        return torch.cat(_encode_together(encoders, rows, features.permute(0, 2, 3, 1)), dim=1)
+
+    def examples(self) -> list[tuple[Any, ...]]:
+        shape = 3, self.in_channels, 2 * len(list(self.strips(0))) + 1, 4
+        return [(torch.randn(shape, dtype=torch.float64, requires_grad=True),)]
+
+
+def _encode_together(encoders: Sequence[Any], rows: Sequence[slice], maps: Tensor) -> list[Tensor]:
     """Return what each ``StripEncoder`` makes of its ``rows`` of the (N, H, W, C) maps."""
     width = maps.shape[2]
     x = maps.flatten(1, 2)
