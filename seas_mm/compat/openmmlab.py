@@ -3,10 +3,13 @@
 from importlib import import_module
 
 from seas_mm.compat.installation import fatal_problems, release
+from seas_mm.compat.openmp import keep_whole_thread_teams
 from seas_mm.errors import InputError
 
 for problem in fatal_problems():
     raise InputError(problem)
+
+keep_whole_thread_teams()
 
 # mmpretrain's multimodal models fail to import beside transformers 5, taking mmdet.models along.
 if release("transformers") >= (5,):

@@ -6,6 +6,7 @@ import torchvision
 from mmcv import ops
 
 from seas_mm.compat import installation
+from seas_mm.compat.openmp import openmp_runtime
 from seas_mm.compat.ops import EXTENSION, has_compiled_ops
 from tests.builders import run
 
@@ -55,6 +56,24 @@ after = state()
 assert before[0] < after[0] and before[1:] == after[1:]
 """
     assert "Error" not in run(sys.executable, "-c", script)
+
+
+@pytest.mark.skipif(not openmp_runtime(), reason="this torch shows no OpenMP")
+def test_thread_teams_stay_whole_after_opencv_made_them_dynamic():
+    script = """
+from seas_mm.compat.openmp import openmp_runtime
+import cv2, torch
+openmp_runtime().omp_set_dynamic(1)  # as conda-forge's OpenCV does, and PyPI's does not
+import seas_mm.plugin
+assert not openmp_runtime().omp_get_dynamic()
+for _ in range(50):
+    torch.nn.Conv2d(3, 5, 2, 2)(torch.randn(2, 3, 6, 7)).sum().backward()
+print("done")
+"""
+    # In this mode LLVM's OpenMP shrinks dynamic teams on an idle machine too.
+    assert "done" in run(
+        sys.executable, "-c", script, KMP_DYNAMIC_MODE="random", OMP_NUM_THREADS="2"
+    )
 
 
 def test_doctor_names_versions_and_mends(seas, monkeypatch):
