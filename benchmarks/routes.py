@@ -24,7 +24,8 @@ def compare(kind: type, side: str, setting: jobs.Setting, turns: int, threads: i
     routes = [
         twin.route
         for twin in TWINS
-        if twin.route not in _NOT_FOR_SPEED and (kind is jobs.Training or not twin.only_for_training)
+        if twin.route not in _NOT_FOR_SPEED
+        and (kind is jobs.Training or not twin.only_for_training)
     ]
     switches = {"all twins": "0", "plain": "1"} | {f"without {route}": route for route in routes}
     sides = []
@@ -34,7 +35,9 @@ def compare(kind: type, side: str, setting: jobs.Setting, turns: int, threads: i
     seconds = np.array([_take_turns(sides, turn) for turn in range(turns + 1)])[1:].T
     for name, own in zip(switches, seconds, strict=True):
         low, middle, high = np.percentile(own / seconds[0], [25, 50, 75])
-        print(f"  {name:<20}{np.median(own):7.3f} s  {middle:.2f}x (quartiles {low:.2f}, {high:.2f})")
+        print(
+            f"  {name:<20}{np.median(own):7.3f} s  {middle:.2f}x (quartiles {low:.2f}, {high:.2f})"
+        )
 
 
 def _take_turns(sides: Sequence[jobs.Inference | jobs.Training], turn: int) -> np.ndarray:
@@ -54,14 +57,14 @@ def main() -> None:
     add("--large", type=Path, help="a checkpoint of ConvNeXt-B, such as benchmarks.speed fits")
     add("--data-root", type=Path, help="PRW, or a part of it, to time training")
     add("--frames", type=Path, help="a folder of 1920x1080 .jpg frames, to time inference")
-    add("--turns", type=int, default=24, help="the large model takes a sixth as many")
+    add("--turns", type=int, default=40, help="the large model takes a tenth as many")
     add("--threads", type=int, default=1)
     args = parser.parse_args()
     print(f"{machine()}; torch {torch.__version__}; CPU seconds on {args.threads} thread(s)")
     cases = [
         (jobs.Training, "ours", SMALL, args.small, args.data_root, (1024, 576), args.turns),
         (jobs.Inference, "auto", SMALL, args.small, args.frames, (1024, 576), args.turns),
-        (jobs.Inference, "auto", LARGE, args.large, args.frames, (1500, 900), -(-args.turns // 6)),
+        (jobs.Inference, "auto", LARGE, args.large, args.frames, (1500, 900), -(-args.turns // 10)),
     ]
     for kind, side, config, checkpoint, data, scale, turns in cases:
         if checkpoint and data:

@@ -23,7 +23,8 @@ _DTYPES = {
 def accelerate(model: Any, precision: str | None) -> None:
     """Set a loaded model, on its final device, to ``auto`` (None) or a named number format.
 
-    On a CPU its layers become their twins. All but ``fp32`` also skip proposals that the RPN scores low.
+    On a CPU its layers become their twins. All but ``fp32`` also skip proposals that the RPN
+    scores low.
     """
     device = next(model.parameters()).device.type
     if precision not in (None, "auto", *_DTYPES):
@@ -57,8 +58,8 @@ def _quantise(model: Any, device: str) -> None:
     vetted = [block for block in blocks if isinstance(block, FusedBlock)]
     if not vetted:
         raise InputError(
-            f"precision int8 builds on the twin {FusedBlock.route!r}, which is off: {SWITCH} is set, "
-            "or the blocks are changed or hooked; choose auto"
+            f"precision int8 builds on the twin {FusedBlock.route!r}, which is off: {SWITCH} is "
+            "set, or the blocks are changed or hooked; choose auto"
         )
     for block in vetted:
         Int8Block.take_over(block)

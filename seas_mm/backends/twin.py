@@ -8,8 +8,6 @@ import torch
 from torch import Tensor, nn
 from torch.nn.modules import module as torch_module
 
-from seas_mm.compat.cpu import autocast_dtype
-
 
 class Twin(nn.Module):
     """Put first among a twin's bases, before the plain class.
@@ -88,11 +86,3 @@ def is_hooked(layer: nn.Module) -> bool:
 
 def stays_plain(twin: type[Twin], reason: str) -> str:
     return f"{twin.plain.__name__} runs as written, without its twin {twin.route!r}: {reason}."
-
-
-def is_learning(x: Tensor) -> bool:
-    """Tell whether a gradient will flow back to ``x``, without autocast.
-
-    An empty ``x`` counts: ranks on different routes would exchange gradients in different orders.
-    """
-    return x.requires_grad and torch.is_grad_enabled() and autocast_dtype() is None

@@ -1,8 +1,6 @@
 """Which kernels are fast on this CPU."""
 
-import platform
 from functools import cache
-from pathlib import Path
 
 import torch
 from torch import Tensor
@@ -12,15 +10,6 @@ def has_bfloat16() -> bool:
     """Tell whether the CPU multiplies bfloat16 in hardware; emulated, it is slower than float32."""
     probe = getattr(torch.cpu, "_is_avx512_bf16_supported", None)
     return bool(probe and probe())
-
-
-@cache
-def prefers_onednn() -> bool:
-    """Tell whether this is an AMD CPU, where MKL, which ``F.linear`` calls, is far slower."""
-    description = Path("/proc/cpuinfo")
-    return "AuthenticAMD" in (
-        description.read_text() if description.exists() else platform.processor()
-    )
 
 
 @cache

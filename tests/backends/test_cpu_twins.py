@@ -12,7 +12,6 @@ from seas_mm.backends.cpu import TWINS, convnext_block
 from seas_mm.backends.cpu.convnext_block import FusedBlock
 from seas_mm.backends.cpu.depthwise import DepthwiseTwin
 from seas_mm.backends.cpu.narrow_conv import NarrowConv
-from seas_mm.backends.cpu.pointwise import PointwiseTwin
 from seas_mm.backends.cpu.roi_align import WeightedRowsRoIAlign
 from seas_mm.backends.cpu.strips import StripsTogether
 from seas_mm.backends.vetting import forward_digest
@@ -64,13 +63,6 @@ def test_depthwise(count, height, width):
     torch.manual_seed(0)
     plain = nn.Conv2d(5, 5, 7, padding=3, groups=5).double()
     assert_agree(DepthwiseTwin, plain, maps(count, 5, height, width))
-
-
-@given(st.integers(0, 3), st.integers(1, 9), st.integers(1, 9))
-@settings(max_examples=20)
-def test_pointwise(count, height, width):
-    torch.manual_seed(0)
-    assert_agree(PointwiseTwin, nn.Linear(5, 7).double(), maps(count, height, width, 5))
 
 
 @example(0, 6, 3)

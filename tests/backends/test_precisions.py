@@ -11,13 +11,19 @@ from seas_mm.backends import acceleration
 from seas_mm.backends.cpu.convnext_block import blocks_of
 from seas_mm.backends.int8 import Int8Linear, has_int8
 from seas_mm.compat.cpu import can_fuse
-from seas_mm.compat.installation import release
 from tests.builders import batch, run, tiny_convnext, tiny_model
 
+
+def int8_runs():
+    try:
+        Int8Linear(torch.ones(16, 16), torch.ones(16))(torch.ones(1, 16))
+    except (AttributeError, RuntimeError):
+        return False
+    return can_fuse(torch.float32)
+
+
 needs_fusing = pytest.mark.skipif(not can_fuse(torch.float32), reason="no oneDNN for this CPU")
-needs_int8_ops = pytest.mark.skipif(
-    release("torch") < (2, 4) or not can_fuse(torch.float32), reason="no int8 ops in this torch"
-)
+needs_int8_ops = pytest.mark.skipif(not int8_runs(), reason="no int8 ops in this torch")
 
 
 @torch.no_grad()

@@ -95,6 +95,14 @@ def test_a_subclass_is_left_alone():
     assert swap(mine) == ([], "") and type(mine) is Mine
 
 
+def test_a_subclassed_block_is_left_alone_with_its_children():
+    class Mine(ConvNeXtBlock):
+        pass
+
+    mine = Mine(tiny_convnext().reid_head.conv5.blocks[0])
+    assert swap(mine) == ([], "")
+
+
 class Silent(StripEncoder):
     def forward(self, strip):
         return super().forward(strip) * 0

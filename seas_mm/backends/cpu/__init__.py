@@ -3,8 +3,6 @@
 from seas_mm.backends.cpu.convnext_block import FusedBlock
 from seas_mm.backends.cpu.depthwise import DepthwiseTwin
 from seas_mm.backends.cpu.narrow_conv import NarrowConv
-from seas_mm.backends.cpu.patch_conv import PatchesAsLinear
-from seas_mm.backends.cpu.pointwise import PointwiseTwin
 from seas_mm.backends.cpu.roi_align import WeightedRowsRoIAlign
 from seas_mm.backends.cpu.strips import StripsTogether
 from seas_mm.backends.twin import Twin
@@ -12,8 +10,6 @@ from seas_mm.backends.twin import Twin
 TWINS: tuple[type[Twin], ...] = (
     FusedBlock,
     DepthwiseTwin,
-    PointwiseTwin,
-    PatchesAsLinear,
     WeightedRowsRoIAlign,
     StripsTogether,
     NarrowConv,

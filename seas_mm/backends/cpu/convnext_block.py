@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Iterable
 from functools import partial
-from typing import Any
+from typing import Any, ClassVar
 
 import torch
 from mmcv.cnn.bricks import DropPath
 from torch import Tensor, nn
 
-from seas_mm.backends.twin import Twin
+from seas_mm.backends.twin import Twin, plain_class
 from seas_mm.compat import cpu
 from seas_mm.models.backbones.convnext_block import ConvNeXtBlock
 from seas_mm.models.layers.precision import full_precision, widen
@@ -19,8 +19,9 @@ MIN_BF16_WIDTH = 256
 _HIDDEN_AT_ONCE = 1 << 22
 
 
-def blocks_of(model: nn.Module) -> list[ConvNeXtBlock]:
-    return [layer for layer in model.modules() if isinstance(layer, ConvNeXtBlock)]
+def blocks_of(model: nn.Module) -> list[Any]:
+    """Return the model's ConvNeXt blocks, plain or twin, but none of a user's subclass."""
+    return [layer for layer in model.modules() if plain_class(layer) is ConvNeXtBlock]
 
 
 class FusedBlock(Twin, ConvNeXtBlock):
@@ -29,7 +30,7 @@ class FusedBlock(Twin, ConvNeXtBlock):
     route = "fused_mlp"
     plain = ConvNeXtBlock
     parts = (nn.Conv2d, nn.LayerNorm, nn.Linear, nn.GELU, DropPath, nn.Identity)
-    mirrors = {ConvNeXtBlock: "cf5debe5"}
+    mirrors: ClassVar = {ConvNeXtBlock: "cf5debe5"}
 
     @classmethod
     def candidates(cls, model: nn.Module) -> Iterable[nn.Module]:

@@ -1,7 +1,7 @@
 """RoIAlign as weighted sums of whole rows of channels."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, ClassVar
 
 import torch
 from torch import Tensor, nn
@@ -17,7 +17,7 @@ class WeightedRowsRoIAlign(Twin, SceneRoIAlign):
 
     route = "roi_align"
     plain = SceneRoIAlign
-    mirrors = {SceneRoIAlign: "4f66d009"}
+    mirrors: ClassVar = {SceneRoIAlign: "4f66d009"}
 
     @classmethod
     def candidates(cls, model: nn.Module) -> Iterator[nn.Module]:

@@ -5,14 +5,15 @@ found without gradient and then read, for all strips at once, so autograd never 
 """
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 import torch
 from mmcv.cnn.bricks import DropPath
 from torch import Tensor, nn
 from torch.nn import functional
 
-from seas_mm.backends.twin import Twin, is_learning
+from seas_mm.backends.twin import Twin
+from seas_mm.compat.cpu import autocast_dtype
 from seas_mm.models.layers.norm import BatchNorm
 from seas_mm.models.necks.embeddings import MultiGranularityEmbedding, StripEncoder
 
@@ -24,14 +25,15 @@ class StripsTogether(Twin, MultiGranularityEmbedding):
         *(nn.ModuleList, StripEncoder, nn.Sequential),
         *(nn.Linear, nn.ReLU, nn.Conv2d, BatchNorm, DropPath),
     )
-    mirrors = {
+    mirrors: ClassVar = {
         MultiGranularityEmbedding: "fa437c95",
         StripEncoder: "4235ad26",
     }
     only_for_training = True
 
     def takes(self, x: Tensor) -> bool:
-        return is_learning(x)
+        # An empty x counts: ranks on different routes would exchange gradients in different orders.
+        return x.requires_grad and torch.is_grad_enabled() and autocast_dtype() is None
 
     def fast(self, features: Tensor) -> Tensor:
         encoders, rows = zip(*self.strips(features.shape[2]), strict=True)

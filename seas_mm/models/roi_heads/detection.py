@@ -17,6 +17,8 @@ from seas_mm.models.layers.precision import full_precision, widen
 from seas_mm.models.layers.ranks import sum_over_ranks
 from seas_mm.models.losses.memory import BACKGROUND
 
+_BOXES_AT_ONCE = 600  # more would only fill memory
+
 
 @MODELS.register_module()
 class PersonDetectionHead(BaseModule):
@@ -49,7 +51,6 @@ class PersonDetectionHead(BaseModule):
         self.nms_iou = nms_iou
         self.max_per_img = max_per_img
         self.weight_init = weight_init
-        self.boxes_at_once = 600  # more would only fill memory
 
     def init_weights(self) -> None:
         initialise(self, self.weight_init, keep=self.conv5)
@@ -88,7 +89,7 @@ class PersonDetectionHead(BaseModule):
         self, scene_maps: Tensor, proposals: list[Tensor], scenes: SampleList
     ) -> list[InstanceData]:
         """Return each image's detections, best first, in the input's pixels."""
-        parts = bbox2roi(proposals).split(self.boxes_at_once)
+        parts = bbox2roi(proposals).split(_BOXES_AT_ONCE)
         logits, deltas = map(
             torch.cat, zip(*(self(scene_maps, rois) for rois in parts), strict=True)
         )
