@@ -10,8 +10,8 @@ import torch
 from benchmarks import jobs
 from benchmarks.fit_detector import fit_detector
 from benchmarks.measure import in_new_process, machine, new_process
-from seas_mm.compat.cpu import has_bfloat16
 from seas_mm.backends.int8 import has_int8
+from seas_mm.compat.cpu import has_bfloat16
 
 LARGE, SMALL = "seas_convnext-in22k_prw.py", "seas_convnext-atto_prw.py"
 

@@ -21,7 +21,7 @@ def use_twins(
     """Swap twins into a model on the CPU, and return the routes that it now has.
 
     ``SEAS_PLAIN=1`` in the environment keeps every layer plain, and a list of routes, such as
-    ``SEAS_PLAIN=strips,roi_align``, leaves out only those.
+    ``SEAS_PLAIN=depthwise,roi_align``, leaves out only those.
 
     Args:
         training: whether to add the twins that only speed up gradients.

@@ -13,11 +13,10 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.nn.modules.batchnorm import _BatchNorm
 
 from seas_mm.backends.twin import Twin, is_hooked, plain_class
 
-_TOLERANCE = {torch.float32: 1e-4, torch.float64: 1e-9}
+_TOLERANCE = {torch.float32: 2e-5, torch.float64: 1e-9}
 
 
 class Vetter:
@@ -83,9 +82,6 @@ def _with_random_weights(layer: nn.Module) -> Any:
 def _agree(copy: Any, inputs: tuple[Any, ...]) -> bool:
     x = inputs[0]
     copy.to(x.dtype).train(x.requires_grad)
-    for norm in copy.modules():
-        if isinstance(norm, _BatchNorm):
-            norm.eval()  # in training it would wait for the other ranks
 
     def outcome(forward: Any) -> list[Tensor]:
         torch.default_generator.manual_seed(0)

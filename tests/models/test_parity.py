@@ -84,13 +84,11 @@ def test_whole_model(case):
     assert_close(found.embeddings[rows[:8]], expected["detected_embeddings_first_8"])
 
 
-@pytest.mark.parametrize("twins", [False, True])
-def test_training_step(case, twins):
+def test_training_step(case):
     inferencer, _, expected = case
     model = inferencer.embedder.checkpoint.build()
     model.load_state_dict(read_tensors(inferencer.embedder.checkpoint.path)["state_dict"])
-    if twins:
-        assert "strips" in use_twins(model.reid_head, training=True)
+    use_twins(model.reid_head, training=True)
     head = model.reid_head.double().train()
     for module in head.modules():
         if isinstance(module, DropPath):

@@ -1,7 +1,6 @@
 """Ways to turn a person's feature map, (N, C, H, W), into an embedding, (N, D)."""
 
-from collections.abc import Iterator, Sequence
-from itertools import accumulate, pairwise, starmap
+from collections.abc import Sequence
 
 import torch
 from mmcv.cnn.bricks import DropPath
@@ -35,10 +34,7 @@ class StripEncoder(nn.Module):
         x = x * self.channel_gate(summaries).sum(1, keepdim=True).sigmoid()
         planes = torch.stack([x.mean(2), _maximum(x, 2)], dim=1).unflatten(2, grid)
         x = x * self.spatial_gate(planes).sigmoid().flatten(1).unsqueeze(2)
-        return self.project(_maximum(x, 1))
-
-    def project(self, pooled: Tensor) -> Tensor:
-        return self.drop_path(self.norm(self.linear(pooled)))
+        return self.drop_path(self.norm(self.linear(_maximum(x, 1))))
 
 
 def _maximum(x: Tensor, dim: int) -> Tensor:
@@ -58,7 +54,6 @@ class MultiGranularityEmbedding(nn.Module):
         drop_path: float = 0.1,
     ) -> None:
         super().__init__()
-        self.in_channels = in_channels
         self.branches = nn.ModuleList(
             nn.ModuleList(
                 StripEncoder(in_channels, width, drop_path) for width in split_evenly(dims, count)
@@ -68,15 +63,12 @@ class MultiGranularityEmbedding(nn.Module):
 
     def forward(self, features: Tensor) -> Tensor:
         x = features.permute(0, 2, 3, 1)
-        strips = self.strips(int(x.shape[1]))
-        return torch.cat([encode(x[:, rows]) for encode, rows in strips], dim=1)
-
-    def strips(self, height: int) -> Iterator[tuple[nn.Module, slice]]:
-        """Yield each encoder with the rows that it reads."""
+        parts = []
         for branch in self.branches:
             encoders = list(branch.children())
-            edges = accumulate(split_evenly(height, len(encoders)), initial=0)
-            yield from zip(encoders, starmap(slice, pairwise(edges)), strict=True)
+            strips = x.split(split_evenly(int(x.shape[1]), len(encoders)), dim=1)
+            parts += [encode(strip) for encode, strip in zip(encoders, strips, strict=True)]
+        return torch.cat(parts, dim=1)
 
 
 @MODELS.register_module()
