@@ -22,9 +22,21 @@ _KINDS = {
 }
 
 
+def _gradient_flops(
+    output: torch.Size, _: torch.Size, weight: torch.Size, *args: Any, **__: Any
+) -> int:
+    """Count a convolution's backward pass. torch's own count ignores groups."""
+    of_input, of_weight, _of_bias = args[-1]
+    return 2 * output.numel() * weight[1:].numel() * (of_input + of_weight)
+
+
 def gmac(work: Callable[[], Any]) -> float:
     """Do the work, and return the billions of multiply-adds in its products and convolutions."""
-    with FlopCounterMode(display=False) as counter, warnings.catch_warnings():
+    counts = {torch.ops.aten.convolution_backward: _gradient_flops}
+    with (
+        FlopCounterMode(display=False, custom_mapping=counts) as counter,
+        warnings.catch_warnings(),
+    ):
         warnings.simplefilter("ignore")  # the counter hooks every layer, so the plain ones run
         work()
     return counter.get_total_flops() / 2e9
