@@ -1,6 +1,7 @@
 """Where the time goes, against the rate at which the machine multiplies matrices."""
 
 import time
+import warnings
 from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
@@ -10,18 +11,9 @@ import torch
 from torch.nn import functional
 from torch.utils.flop_counter import FlopCounterMode
 
-from seas_mm.compat.cpu import can_fuse
 from seas_mm.inference.inferencer import PersonSearchInferencer
 from seas_mm.inference.one_step import OneStepEmbedder
-from seas_mm.models.layers.int8 import has_int8
 
-
-def _linear_flops(rows: torch.Size, *args: Any, out_shape: torch.Size, **kwargs: Any) -> int:
-    return 2 * rows.numel() * out_shape[-1]
-
-
-_FUSED = {torch.ops.mkldnn._linear_pointwise: _linear_flops} if can_fuse(torch.float32) else {}
-_FUSED |= {torch.ops.onednn.qlinear_pointwise: _linear_flops} if has_int8() else {}
 _KINDS = {
     "products": ("aten::mm", "aten::addmm", "aten::bmm", "mkldnn::_linear"),
     "convolutions": ("aten::mkldnn_convolution", "aten::convolution_backward"),
@@ -30,9 +22,22 @@ _KINDS = {
 }
 
 
+def _gradient_flops(
+    output: torch.Size, _: torch.Size, weight: torch.Size, *args: Any, **__: Any
+) -> int:
+    """Count a convolution's backward pass. torch's own count ignores groups."""
+    of_input, of_weight, _of_bias = args[-1]
+    return 2 * output.numel() * weight[1:].numel() * (of_input + of_weight)
+
+
 def gmac(work: Callable[[], Any]) -> float:
     """Do the work, and return the billions of multiply-adds in its products and convolutions."""
-    with FlopCounterMode(display=False, custom_mapping=_FUSED) as counter:
+    counts = {torch.ops.aten.convolution_backward: _gradient_flops}
+    with (
+        FlopCounterMode(display=False, custom_mapping=counts) as counter,
+        warnings.catch_warnings(),
+    ):
+        warnings.simplefilter("ignore")  # the counter hooks every layer, so the plain ones run
         work()
     return counter.get_total_flops() / 2e9
 

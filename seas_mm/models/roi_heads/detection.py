@@ -17,7 +17,7 @@ from seas_mm.models.layers.precision import full_precision, widen
 from seas_mm.models.layers.ranks import sum_over_ranks
 from seas_mm.models.losses.memory import BACKGROUND
 
-_CPU_BOXES, _GPU_BOXES = 60, 600
+_BOXES_AT_ONCE = 600  # more would only fill memory
 
 
 @MODELS.register_module()
@@ -89,8 +89,7 @@ class PersonDetectionHead(BaseModule):
         self, scene_maps: Tensor, proposals: list[Tensor], scenes: SampleList
     ) -> list[InstanceData]:
         """Return each image's detections, best first, in the input's pixels."""
-        # Hundreds of boxes at once would only fill memory.
-        parts = bbox2roi(proposals).split(_GPU_BOXES if scene_maps.is_cuda else _CPU_BOXES)
+        parts = bbox2roi(proposals).split(_BOXES_AT_ONCE)
         logits, deltas = map(
             torch.cat, zip(*(self(scene_maps, rois) for rois in parts), strict=True)
         )
