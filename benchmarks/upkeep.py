@@ -70,7 +70,7 @@ def adding(root: Path, detections: int) -> None:
 def forgetting(root: Path, detections: int) -> None:
     index = build_index(root, detections // ROWS_IN_A_FILE, ROWS_IN_A_FILE)
     a_day = megabytes_in(root / "index") / DAYS
-    for hours in (24, 49):  # parts end at midnight UTC, so the second is as bad as it gets
+    for hours in (24, 49):  # parts end at midnight UTC, so the second cuts through one
         removal = index.plan_forgetting(before=FIRST_DAY + timedelta(hours=hours))
         _, written = megabytes_moved(partial(index.forget, removal))
         print(f"  up to hour {hours}: writes {written / a_day:.2f} days' worth, of {a_day:.0f} MB")
