@@ -9,6 +9,7 @@ from mmengine.dist import is_distributed
 from mmengine.model import is_model_wrapper
 from mmengine.registry import RUNNERS
 from mmengine.runner import Runner
+from mmengine.visualization import Visualizer
 from torch import nn
 
 from seas_mm.backends.swapping import use_twins
@@ -51,6 +52,14 @@ class SEASRunner(Runner):
         if self.distributed and not torch.cuda.is_available():
             return wrap_for_cpu(model, self.cfg.get("find_unused_parameters", False))
         return super().wrap_model(model_wrapper_cfg, model)
+
+    def build_visualizer(self, visualizer: Any = None) -> Visualizer:
+        # A name that is taken gives an earlier run's visualiser, which writes to its folder.
+        if isinstance(visualizer, dict) and Visualizer.check_instance_created(
+            name := visualizer.get("name", "")
+        ):
+            visualizer = {**visualizer, "name": f"{name} {self.log_dir}"}
+        return super().build_visualizer(visualizer)
 
     def build_optim_wrapper(self, optim_wrapper: Any) -> Any:
         if isinstance(optim_wrapper, dict) and isinstance(optim_wrapper.get("optimizer"), dict):

@@ -132,3 +132,9 @@ def test_the_global_batch_is_kept_or_refused():
     assert batch_per_rank(2, 4, 1) == 8
     with pytest.raises(InputError, match="global batch of 5 does not divide among 2"):
         batch_per_rank(5, 1, 2)
+
+
+def test_a_second_run_in_one_process_keeps_its_own_curves(small_data, tmp_path):
+    for name in ("first", "second"):
+        tiny_runner(small_data, tmp_path / name).visualizer.add_scalar("loss", 1)
+        assert list((tmp_path / name).glob("*/vis_data/scalars.json"))
