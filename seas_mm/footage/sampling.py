@@ -32,14 +32,19 @@ class Frame:
     following: float | None = None
 
 
-def sample(video: Video, fps: float, start: float, skip_unchanged: bool) -> Iterator[Frame]:
+def sample(
+    video: Video, fps: float, start: float, skip_unchanged: bool, keyframes: bool = False
+) -> Iterator[Frame]:
     """Yield the first frame of each 1 / fps seconds, but for those with no local change.
 
+    With ``keyframes``, only key frames count.
     Starting at any frame's ``following`` gives the same frames as reading on.
     """
     held, held_at, reference, slot = None, 0.0, None, -1
     try:
         for time, decoded in video.frames(start):
+            if keyframes and not decoded.key_frame:
+                continue
             if (number := math.floor(time * fps + _ROUNDING)) <= slot:
                 continue
             slot, pixels = number, video.pixels(decoded)
