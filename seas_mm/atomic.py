@@ -2,17 +2,23 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+
+from seas_mm.paths import derived_name
+
+_MAX_SCRATCH_NAME = 64  # bytes; some drives allow far fewer than 255
 
 
 @contextmanager
 def replacing(path: str | Path) -> Iterator[Path]:
     """Yield a scratch path that takes the place of ``path`` once it is safely on disk."""
     path = Path(path)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    scratch = path.with_name(f".{path.name}.{os.getpid()}.partial")
+    scratch = path.parent / derived_name(
+        f".{path.name}", f".{os.getpid()}.partial", _MAX_SCRATCH_NAME
+    )
     try:
+        path.parent.mkdir(parents=True, exist_ok=True)
         yield scratch
         with scratch.open("rb+") as file:
             os.fsync(file.fileno())
@@ -20,4 +26,5 @@ def replacing(path: str | Path) -> Iterator[Path]:
     except OSError as error:
         raise OSError(f"{path}: cannot be written ({error.strerror or error})") from error
     finally:
-        scratch.unlink(missing_ok=True)
+        with suppress(OSError):  # it would hide the first error
+            scratch.unlink()

@@ -10,18 +10,13 @@ from mmengine.config import Config
 
 import seas_mm.plugin  # noqa: F401
 from seas_mm.compat.config_bases import SHIPPED as SHIPPED
-from seas_mm.compat.config_bases import shipped_config
+from seas_mm.compat.config_bases import find_config as find_config
 from seas_mm.datasets.mixes import leaf_configs
 from seas_mm.datasets.packing import with_mirrored_view
 from seas_mm.errors import InputError
 
 _MMDET = "mmdet::"
 LOADERS = ("train_dataloader", "val_dataloader", "test_dataloader")
-
-
-def find_config(name: str | Path) -> Path:
-    """Return the file ``name``, or the shipped config of that name."""
-    return Path(name) if Path(name).is_file() else shipped_config(str(name))
 
 
 def load_config(

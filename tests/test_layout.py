@@ -8,7 +8,8 @@ import pytest
 from tests.builders import ROOT, run
 
 PACKAGE = ROOT / "seas_mm"
-LEAVES = ["errors", "atomic", "boxes", "motion", "heif", "images", "drawing", "spreadsheets"]
+LEAVES = ["errors", "limits", "paths", "atomic", "boxes", "motion", "heif", "images", "drawing"]
+LEAVES += ["spreadsheets"]
 PLUGIN = ["compat", "datasets", "evaluation", "models", "backends", "checkpoints", "engine"]
 SEARCHING = ["footage", "ingest", "index", "search", "handover", "api", "web"]
 ORDER = [*LEAVES, *PLUGIN, "plugin", "configs", "inference", *SEARCHING, "demo", "cli", "__main__"]

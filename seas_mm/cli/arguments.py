@@ -6,15 +6,19 @@ import math
 import sys
 from collections.abc import Sequence
 from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from seas_mm.compat.collector import importing
+from seas_mm.compat.config_bases import find_config
 from seas_mm.errors import InputError
+from seas_mm.limits import PRECISIONS, check_model_options
+from seas_mm.paths import check_input
 
 if TYPE_CHECKING:
     from seas_mm.datasets.structures import Split
 
-PRECISIONS = ("auto", "fp32", "bf16", "fp16", "int8")
 EXTRA_SCORES = ("cbgm", "fixed_iou", "fitted_metric", "weighted")
 
 
@@ -44,13 +48,29 @@ def add_import(parser: argparse.ArgumentParser) -> None:
 
 def import_modules(names: Sequence[str]) -> None:
     """Import the modules of ``--import``, looking in the current folder too."""
+    _find_modules(names)
+    for name in names:
+        try:
+            with importing():
+                import_module(name)
+        except ModuleNotFoundError as error:
+            raise InputError(f"--import {name}: {error}") from error
+
+
+def _find_modules(names: Sequence[str]) -> None:
     if names:
         sys.path.append(str(Path.cwd()))
     for name in names:
-        try:
-            import_module(name)
-        except ModuleNotFoundError as error:
-            raise InputError(f"--import {name}: {error}") from error
+        package = name.partition(".")[0]
+        if package not in sys.modules and not (package and find_spec(package)):
+            raise InputError(f"--import {name}: No module named {package!r}")
+
+
+def import_plugin(imports: Sequence[str] = ()) -> None:
+    """Import MMDetection, or say in one line what is missing, and then those of ``--import``."""
+    _find_modules(imports)
+    import_module("seas_mm.plugin")
+    import_modules(imports)
 
 
 def add_model_options(parser: argparse.ArgumentParser) -> None:
@@ -85,9 +105,15 @@ def add_video_options(parser: argparse.ArgumentParser) -> None:
 
 def open_index(args: argparse.Namespace) -> Any:
     """Return the ``PersonIndex`` that the arguments name."""
-    from seas_mm.api import PersonIndex
-
     given = vars(args)
+    check_model_options(*map(given.get, ("device", "precision", "scale")))
+    if given.get("checkpoint"):
+        check_input(args.checkpoint.expanduser())
+    if given.get("config"):
+        find_config(args.config)
+    with importing():
+        from seas_mm.api import PersonIndex
+
     import_modules(given.get("imports", ()))
     names = "checkpoint", "device", "precision", "scale", "config"
     return PersonIndex(args.index, *map(given.get, names))

@@ -2,6 +2,7 @@ import argparse
 
 from seas_mm.cli import listing
 from seas_mm.cli.arguments import add_index, open_index, positive_integer
+from seas_mm.limits import check_count
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -15,7 +16,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    listing.check_outputs(args)
+    check_count("the limit", args.limit)
+    listing.check(args)
     result = open_index(args).browse(
         limit=args.limit, newest_first=args.newest_first, **listing.filters(args)
     )

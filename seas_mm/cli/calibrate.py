@@ -1,6 +1,7 @@
 import argparse
 
 from seas_mm.cli.arguments import add_dataset, add_index, add_model_options, open_index
+from seas_mm.limits import check_rate
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -16,6 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    check_rate(args.rate)
     options = dict(args.options)
     found = open_index(args).calibrate(args.dataset, args.data_root, args.rate, True, **options)
     print(

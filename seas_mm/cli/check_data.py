@@ -1,14 +1,14 @@
 import argparse
 from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from seas_mm.cli.arguments import add_dataset, add_import, import_modules
-from seas_mm.datasets.formats import find_format
-from seas_mm.datasets.problems import Problems
-from seas_mm.datasets.structures import UNKNOWN, Scene, Split
-from seas_mm.drawing import BLUE, GREEN, GREY, draw_boxes
 from seas_mm.errors import InputError
-from seas_mm.images import read_image, to_picture
+from seas_mm.paths import check_output_folder
+
+if TYPE_CHECKING:
+    from seas_mm.datasets.structures import Scene, Split
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -25,6 +25,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    if args.frames < 0:
+        raise InputError(f"--frames is {args.frames}; give 0 or more")
+    if args.frames:
+        check_output_folder(args.show_dir)
+    from seas_mm.datasets.formats import find_format
+    from seas_mm.datasets.problems import Problems
+
     import_modules(args.imports)
     dataset = find_format(args.dataset)
     root = dataset.locate(args.data_root)
@@ -52,7 +59,9 @@ def run(args: argparse.Namespace) -> int:
     return int(bool(faults))
 
 
-def _counts(split: Split) -> dict[str, int]:
+def _counts(split: "Split") -> dict[str, int]:
+    from seas_mm.datasets.structures import UNKNOWN
+
     counts = {
         "images": len(split.scenes),
         "cameras": len({scene.camera for scene in split.scenes}),
@@ -65,7 +74,11 @@ def _counts(split: Split) -> dict[str, int]:
     return counts | ({"queries": len(main.queries)} if main else {})
 
 
-def _draw(scene: Scene, path: Path) -> None:
+def _draw(scene: "Scene", path: Path) -> None:
+    from seas_mm.datasets.structures import UNKNOWN
+    from seas_mm.drawing import BLUE, GREEN, GREY, draw_boxes
+    from seas_mm.images import read_image, to_picture
+
     styles = [
         ("ignored", GREY) if ignored else ("?", BLUE) if person == UNKNOWN else (str(person), GREEN)
         for person, ignored in zip(scene.identities, scene.ignored, strict=True)

@@ -5,7 +5,8 @@ from pathlib import Path
 
 from seas_mm.cli.arguments import add_index, open_index
 from seas_mm.cli.listing import ids
-from seas_mm.handover.clips import MARGIN
+from seas_mm.limits import MARGIN, check_margin, sighting_number
+from seas_mm.paths import check_output_folder
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -24,6 +25,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    check_margin(args.margin)
+    check_output_folder(args.out.expanduser())
+    for id in chain(*args.ids):
+        sighting_number(id)
     clips = open_index(args).clip(chain(*args.ids), args.out, args.margin, args.box)
     for clip in clips:
         if clip.path:

@@ -47,7 +47,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    # Imported here, so that help and usage errors wait for no library.
     from seas_mm.evaluation.comparison import Method, check_methods, compare
     from seas_mm.evaluation.comparison_tables import render
 

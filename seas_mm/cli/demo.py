@@ -1,7 +1,8 @@
 import argparse
 from pathlib import Path
 
-from seas_mm.demo.run import run_demo
+from seas_mm.cli.arguments import import_plugin
+from seas_mm.demo.folder import check_demo_folder
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -15,4 +16,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    check_demo_folder(args.work_dir)
+    import_plugin()
+    from seas_mm.demo.run import run_demo
+
     run_demo(args.work_dir)

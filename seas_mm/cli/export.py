@@ -1,8 +1,9 @@
 import argparse
 from pathlib import Path
 
-from seas_mm.cli.arguments import add_import, import_modules
-from seas_mm.inference.export import export_onnx
+from seas_mm.cli.arguments import add_import, import_plugin
+from seas_mm.limits import check_input_size
+from seas_mm.paths import check_input, check_output_folder
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -20,7 +21,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    import_modules(args.imports)
+    check_output_folder(args.out)
+    check_input(args.checkpoint.expanduser())
+    if args.size:
+        check_input_size(args.size)
+    if args.image:
+        from seas_mm.images import check_decodes
+
+        check_decodes(args.image)
+    import_plugin(args.imports)
+    from seas_mm.inference.export import export_onnx
+
     done = export_onnx(args.checkpoint, args.out, args.size, args.image)
     print(
         f"Wrote {' and '.join(map(str, done.files))} for images of {done.size[0]}x{done.size[1]}."

@@ -2,6 +2,7 @@ import argparse
 from pathlib import Path
 
 from seas_mm.cli.arguments import add_dataset, add_import, add_protocols, read_split
+from seas_mm.paths import check_output
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -13,7 +14,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    # Imported here, so that help and usage errors wait for no library.
+    check_output(args.out)
     from seas_mm.evaluation.scoring import with_protocols
     from seas_mm.evaluation.split_file import write_split
 

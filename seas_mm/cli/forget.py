@@ -3,7 +3,7 @@ import sys
 
 from seas_mm.cli.arguments import add_index, open_index
 from seas_mm.errors import InputError
-from seas_mm.search import cases
+from seas_mm.footage.moments import parse_date
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -17,7 +17,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    if args.before is not None:
+        parse_date(args.before)
     index = open_index(args)
+    from seas_mm.search import cases
+
     removal = index.plan_forgetting(args.sources + args.source, args.before)
     for source in removal.whole:
         print(f"remove {source.path}: all {source.detections} detections")

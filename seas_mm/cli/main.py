@@ -1,4 +1,8 @@
-"""Dispatch to a command's module, which has ``add_arguments`` and ``run``."""
+"""Dispatch to a command's module, which has ``add_arguments`` and ``run``.
+
+At its top such a module imports no library, so that help and mistakes wait for none. ``run`` judges
+what it can, and only then imports what does the work.
+"""
 
 import argparse
 import io
@@ -7,6 +11,7 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from seas_mm import __version__
+from seas_mm.compat.collector import own_process
 from seas_mm.errors import InputError
 
 COMMANDS = {
@@ -31,11 +36,12 @@ COMMANDS = {
     "mmdet-tool": "run one of MMDetection's own scripts",
     "doctor": "check the installation",
 }
-_BUILD_MODELS = ("demo", "train", "test", "convert", "publish", "export", "mmdet-tool")
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    """Run one command and return its exit status."""
+    """Run one command and return its exit status. Without ``argv``, it is the whole program."""
+    if argv is None:
+        own_process()
     argv = list(sys.argv[1:] if argv is None else argv)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # file names may hold any bytes
@@ -45,10 +51,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         for name, summary in COMMANDS.items():
             command = commands.add_parser(name, help=summary, description=summary)
-            # Only the chosen command is imported: most of them need no torch.
             if argv[:1] == [name]:
-                if name in _BUILD_MODELS:
-                    import_module("seas_mm.compat.openmmlab")  # says in one line what is missing
                 module = import_module(f"seas_mm.cli.{name.replace('-', '_')}")
                 module.add_arguments(command)
         args = parser.parse_args(argv)

@@ -3,15 +3,13 @@
 import argparse
 import runpy
 import sys
+from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
-import mmdet
-
-import seas_mm.plugin  # noqa: F401
+from seas_mm.cli.arguments import import_plugin
 from seas_mm.compat.config_bases import PREFIX, shipped_config
 from seas_mm.errors import InputError
-
-_TOOLS = Path(mmdet.__file__).parent / ".mim" / "tools"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -24,6 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     script = str(_find(args.tool))
     given = [str(shipped_config(a)) if a.startswith(PREFIX) else a for a in args.arguments]
+    import_plugin()
     sys.path.append(str(Path.cwd()))  # for custom_imports
     own, sys.argv = sys.argv, [script, *given]
     try:
@@ -37,7 +36,9 @@ def run(args: argparse.Namespace) -> None:
 def _find(tool: str) -> Path:
     if Path(tool).is_file():
         return Path(tool)
-    found = [path for path in _TOOLS.rglob("*.py") if path.match(tool.removesuffix(".py") + ".py")]
+    mmdet: Any = find_spec("mmdet")
+    tools = Path(mmdet.origin).parent / ".mim" / "tools"
+    found = [path for path in tools.rglob("*.py") if path.match(tool.removesuffix(".py") + ".py")]
     if not found:
-        raise InputError(f"{tool}: no such file, and no script of that name in {_TOOLS}")
+        raise InputError(f"{tool}: no such file, and no script of that name in {tools}")
     return min(found, key=lambda path: len(path.parts))  # those for tracking lie deeper

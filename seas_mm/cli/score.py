@@ -12,6 +12,7 @@ from seas_mm.cli.arguments import (
     read_split,
 )
 from seas_mm.errors import InputError
+from seas_mm.paths import check_input, check_output_folder
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -41,14 +42,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    # Imported here, so that help and usage errors wait for no library.
+    if args.max_queries and not args.show_dir:
+        raise InputError("--max-queries limits the pictures, so it needs --show-dir")
+    if args.show_dir:
+        check_output_folder(args.show_dir)
+    check_input(args.predictions)
     from seas_mm.evaluation.breakdown import break_down, describe_breakdown
     from seas_mm.evaluation.per_query import check_per_query_path, write_per_query
     from seas_mm.evaluation.predictions import Predictions
     from seas_mm.evaluation.scoring import describe, evaluate, with_protocols
 
-    if args.max_queries and not args.show_dir:
-        raise InputError("--max-queries limits the pictures, so it needs --show-dir")
     if args.per_query:
         check_per_query_path(args.per_query)
     _, split = read_split(args)
@@ -59,7 +62,6 @@ def run(args: argparse.Namespace) -> None:
         from seas_mm.evaluation import pictures
 
         pictures.require_images(split)
-        args.show_dir.mkdir(parents=True, exist_ok=True)  # fail now, not after the scoring
     extras = {name: getattr(args, name) for name in EXTRA_SCORES}
     by_target = bool(args.breakdown or args.per_query)
     evaluation = evaluate(predictions, split, by_target=by_target, **extras)

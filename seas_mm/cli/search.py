@@ -4,7 +4,7 @@ import re
 import sys
 import tempfile
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from seas_mm.cli import listing
 from seas_mm.cli.arguments import (
@@ -14,12 +14,14 @@ from seas_mm.cli.arguments import (
     open_index,
     positive_integer,
 )
-from seas_mm.drawing import draw_numbered
+from seas_mm.compat.collector import importing
 from seas_mm.errors import InputError
-from seas_mm.footage.files import is_video
-from seas_mm.images import to_picture
-from seas_mm.search.answering import ORDERS
-from seas_mm.search.query import Query, SeveralPeopleError
+from seas_mm.footage.moments import parse_seconds
+from seas_mm.limits import ORDERS, check_model_options, check_question
+from seas_mm.paths import check_input
+
+if TYPE_CHECKING:
+    from seas_mm.search.query import Query, SeveralPeopleError
 
 NEEDS_CHOICE = 3
 
@@ -70,10 +72,14 @@ def _person(text: str) -> dict[str, Any]:
 
 
 def run(args: argparse.Namespace) -> int:
-    listing.check_outputs(args)
+    _check(args)
+    with importing():
+        from seas_mm.search.query import SeveralPeopleError, as_queries
+
+    queries = as_queries(_queries(args), None, None)
     try:
         result = open_index(args).search(
-            _queries(args),
+            queries,
             top_k=args.top_k,
             exact=args.exact,
             plain_cosine=args.plain_cosine,
@@ -89,12 +95,22 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
-def _queries(args: argparse.Namespace) -> list[Query]:
+def _check(args: argparse.Namespace) -> None:
+    check_question(args.top_k, args.order, args.like + args.unlike)
+    check_model_options(args.device, args.precision, None)
+    listing.check(args)
     for path in args.images:
-        if not path.is_file():
-            raise InputError(f"{path}: no such file")
+        check_input(path)
+    for moment in args.at:
+        parse_seconds(moment)
     if len(args.choices) not in (0, len(args.images)):
         raise InputError("give one --box or --person for each IMAGE, in the same order, or none")
+
+
+def _queries(args: argparse.Namespace) -> list["Query"]:
+    from seas_mm.footage.files import is_video
+    from seas_mm.search.query import Query
+
     if len(args.at) > sum(map(is_video, args.images)):
         raise InputError("give one --at for each video among the queries, and none for a picture")
     moments = iter(args.at)
@@ -105,7 +121,10 @@ def _queries(args: argparse.Namespace) -> list[Query]:
     ]
 
 
-def _ask_for_choice(error: SeveralPeopleError, as_json: bool) -> None:
+def _ask_for_choice(error: "SeveralPeopleError", as_json: bool) -> None:
+    from seas_mm.drawing import draw_numbered
+    from seas_mm.images import to_picture
+
     with tempfile.NamedTemporaryFile(prefix="seas-people-", suffix=".png", delete=False) as file:
         draw_numbered(to_picture(error.pixels), error.boxes).save(file, "PNG")
     boxes = error.boxes.round().astype(int).tolist()

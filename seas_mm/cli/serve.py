@@ -1,7 +1,9 @@
 import argparse
 
 from seas_mm.cli.arguments import add_index, add_model_options, open_index
-from seas_mm.web.server import serve
+from seas_mm.errors import InputError
+
+_MAX_PORT = 65535
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -16,4 +18,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    serve(open_index(args), args.host, args.port)
+    if not 0 <= args.port <= _MAX_PORT:
+        raise InputError(f"cannot listen on port {args.port}: give one from 0 to {_MAX_PORT}")
+    index = open_index(args)
+    from seas_mm.web.server import serve
+
+    serve(index, args.host, args.port)

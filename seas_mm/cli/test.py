@@ -2,14 +2,12 @@ import argparse
 from pathlib import Path
 from typing import Any
 
-from seas_mm.backends.acceleration import accelerate
-from seas_mm.cli.arguments import EXTRA_SCORES, PRECISIONS, add_extra_scores, add_reader_options
+from seas_mm.cli.arguments import EXTRA_SCORES, add_extra_scores, add_reader_options
 from seas_mm.cli.runs import add_run_options, run_config
 from seas_mm.compat.component_names import stock_name
-from seas_mm.compat.distributed import leave_group
-from seas_mm.configs import augment_test, build_runner
-from seas_mm.datasets.mixes import leaf_configs
 from seas_mm.errors import InputError
+from seas_mm.limits import PRECISIONS
+from seas_mm.paths import check_input, check_output, check_output_folder
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -30,11 +28,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    if args.out and not args.out.endswith(".npz"):
-        raise InputError(f"{args.out}: predictions are saved as .npz")
-    for folder in filter(None, [args.out and Path(args.out).parent, args.show_dir]):
-        Path(folder).mkdir(parents=True, exist_ok=True)  # fail now, not after the test
+    _check(args)
     config = run_config(args, ["test_dataloader"])
+    from seas_mm.backends.acceleration import accelerate
+    from seas_mm.compat.distributed import leave_group
+    from seas_mm.configs import augment_test, build_runner
+    from seas_mm.datasets.mixes import leaf_configs
+
     if not config.get("test_dataloader"):
         raise InputError(f"{args.config}: has no test_dataloader")
     config.load_from, config.resume = args.checkpoint, False
@@ -62,6 +62,19 @@ def run(args: argparse.Namespace) -> None:
     accelerate(runner.bare_model, args.precision)
     runner.test()
     leave_group()
+
+
+def _check(args: argparse.Namespace) -> None:
+    if args.out:
+        if not args.out.endswith(".npz"):
+            raise InputError(f"{args.out}: predictions are saved as .npz")
+        check_output(args.out)
+    if args.show_dir:
+        check_output_folder(args.show_dir)
+    if args.checkpoint:
+        check_input(Path(args.checkpoint).expanduser())
+    if not args.wait_time >= 0:
+        raise InputError(f"--wait-time is {args.wait_time}; give 0 or more seconds")
 
 
 def _search_metric(evaluator: Any) -> Any:

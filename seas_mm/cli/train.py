@@ -1,10 +1,10 @@
 import argparse
+from pathlib import Path
 
-from seas_mm.cli.runs import add_run_options, run_config
+from seas_mm.cli.runs import add_run_options, config_options, run_config
 from seas_mm.compat.component_names import stock_name
-from seas_mm.compat.distributed import leave_group
-from seas_mm.configs import build_runner
 from seas_mm.errors import InputError
+from seas_mm.paths import check_input
 
 _WRAPPERS = (None, "OptimWrapper", "SafeAmpOptimWrapper")
 
@@ -27,11 +27,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    config = run_config(args)
+    if args.resume and args.resume != "auto":
+        check_input(Path(args.resume).expanduser())
+    config, options = run_config(args), config_options(args)
+    from seas_mm.compat.distributed import leave_group
+    from seas_mm.configs import build_runner
+
     if config.model.get("type") == "TwoStep":
         raise InputError(f"{args.config}: a two-step model is not trained; test it as it is")
-    if "train_dataloader.batch_size" in args.cfg_options:
-        config.planned_ranks = args.cfg_options.get("planned_ranks")  # as typed: for each process
+    if "train_dataloader.batch_size" in options:
+        config.planned_ranks = options.get("planned_ranks")  # as typed: for each process
     if args.amp and stock_name(config.optim_wrapper) in _WRAPPERS:
         config.optim_wrapper.type = "AmpOptimWrapper"
     if args.auto_scale_lr:

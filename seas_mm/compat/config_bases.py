@@ -5,6 +5,7 @@ of the package's name, and for files that an editable install lacks. This module
 library, so that importing ``seas_mm`` stays cheap.
 """
 
+import os
 import sys
 from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
@@ -27,6 +28,12 @@ def shipped_config(name: str) -> Path:
         if wanted in (path.name, path.relative_to(SHIPPED).as_posix()):
             return path
     raise InputError(f"{name}: no such file, and no config of that name in {SHIPPED}")
+
+
+def find_config(name: str | Path) -> Path:
+    """Return the file ``name``, or the shipped config of that name."""
+    is_file = os.path.isfile(name)  # noqa: PTH113, as Path raises for a name that is too long
+    return Path(name) if is_file else shipped_config(str(name))
 
 
 def allow_shipped_bases() -> None:

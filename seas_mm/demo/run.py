@@ -12,7 +12,7 @@ from seas_mm.checkpoints.checkpoint import Checkpoint
 from seas_mm.configs import build_runner, load_config
 from seas_mm.datasets.demo_mark import MARK
 from seas_mm.demo.dataset import TEST_PEOPLE, WALK_SECONDS, write_dataset, write_video
-from seas_mm.errors import InputError
+from seas_mm.demo.folder import check_demo_folder
 from seas_mm.evaluation.pictures import query_row, stack
 from seas_mm.evaluation.scoring import Evaluation, describe
 
@@ -22,8 +22,7 @@ CONFIG = "seas_tiny_synthetic.py"
 def run_demo(folder: Path) -> Evaluation:
     """Run the whole demo in ``folder``, which must be new or that of an earlier demo."""
     started = time.monotonic()
-    if folder.exists() and any(folder.iterdir()) and not (folder / MARK).exists():
-        raise InputError(f"{folder}: holds other files; name a new folder with --work-dir")
+    check_demo_folder(folder)
     for part in ("data", "training", "index"):
         shutil.rmtree(folder / part, ignore_errors=True)
     print("Drawing a synthetic dataset: made-up people in front of three made-up cameras.")

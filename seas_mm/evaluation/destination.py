@@ -1,9 +1,9 @@
 """Keep a file that is written for other programs from replacing anything else."""
 
-import os
 from pathlib import Path
 
 from seas_mm.errors import InputError
+from seas_mm.paths import check_output
 
 
 def check_destination(path: Path, opening: str, kind: str) -> None:
@@ -15,12 +15,8 @@ def check_destination(path: Path, opening: str, kind: str) -> None:
         opening: how a file of this kind begins.
         kind: what an error calls such a file.
     """
+    check_output(path)
     if path.exists():
-        if not path.is_file():
-            raise InputError(f"{path}: is not a plain file; name a file to write")
         with path.open("rb") as file:
             if file.read(len(opening)) not in (b"", opening.encode()):
                 raise InputError(f"{path}: exists and is not {kind}, so it is kept; name another")
-    folder = next(parent for parent in path.absolute().parents if parent.exists())
-    if not folder.is_dir() or not os.access(folder, os.W_OK):
-        raise InputError(f"{path}: cannot be written, as {folder} is not a writable folder")

@@ -9,17 +9,9 @@ from pathlib import Path
 
 from seas_mm.errors import InputError
 from seas_mm.footage.exclusions import Exclusions, is_system
+from seas_mm.footage.suffixes import IMAGE_SUFFIXES, VIDEO_SUFFIXES
 from seas_mm.images import opened
 
-IMAGE_SUFFIXES = {
-    *(".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".bmp", ".tif", ".tiff", ".gif"),
-    *(".ppm", ".pgm", ".avif", ".heic", ".heif"),
-}
-VIDEO_SUFFIXES = {
-    *(".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".wmv", ".asf", ".flv", ".ogv", ".3gp"),
-    *(".mpg", ".mpeg", ".vob", ".ts", ".mts", ".m2ts", ".mxf", ".dav", ".y4m"),
-    *(".h264", ".264", ".h265", ".265", ".hevc", ".mjpg", ".mjpeg"),
-}
 _FOOTAGE_SUFFIXES = tuple(IMAGE_SUFFIXES | VIDEO_SUFFIXES)
 _INDEX_MARK = "seas-index.lock"
 

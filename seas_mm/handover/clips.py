@@ -21,10 +21,11 @@ from seas_mm.handover.playback import Playback
 from seas_mm.images import as_jpeg, to_picture
 from seas_mm.index.joining import Timeline
 from seas_mm.index.snapshot import Snapshot
+from seas_mm.limits import MARGIN as MARGIN
+from seas_mm.limits import check_margin as check_margin
 from seas_mm.search.stays import Stay, extent_of, id_of
 from seas_mm.search.trails import Trail
 
-MARGIN, MAX_MARGIN = 3.0, 3600
 PREVIEW_SECONDS, _PREVIEW_SIDE, _PREVIEW_FPS = 12, 960, 15
 
 
@@ -47,11 +48,6 @@ class Clip:
     path: Path | None = None
     seconds: float = 0.0
     problems: list[str] = field(default_factory=list)
-
-
-def check_margin(margin: float) -> None:
-    if not 0 <= margin <= MAX_MARGIN:
-        raise InputError(f"the margin is {margin}; it must lie from 0 to {MAX_MARGIN} seconds")
 
 
 class Cutter:

@@ -13,6 +13,7 @@ from seas_mm.drawing import outlined
 from seas_mm.errors import InputError
 from seas_mm.handover import statement
 from seas_mm.handover.clips import Clip, Cutter
+from seas_mm.handover.places import check_report_path, clips_folder
 from seas_mm.handover.playback import Playback
 from seas_mm.handover.timeline import charts
 from seas_mm.images import as_jpeg, data_url, to_picture
@@ -49,9 +50,10 @@ def write_report(
     result: SearchResult, playback: Playback, path: Path, clips: bool, title: str
 ) -> None:
     """With ``clips``, the page links to MP4s in a folder beside it."""
+    check_report_path(path, clips)
     route, stops = route_of(result), []
     framed = {s.id for s in sorted(route, key=lambda s: -(s.similarity or 0))[:MAX_FRAMES]}
-    folder = path.with_name(f"{path.stem}_clips")
+    folder = clips_folder(path)
     for sighting in route:
         frame, clip = "", Clip(sighting.id)
         try:

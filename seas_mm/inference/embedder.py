@@ -7,7 +7,10 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
+from seas_mm.compat.config_bases import find_config
 from seas_mm.errors import InputError
+from seas_mm.limits import check_model_options
+from seas_mm.paths import check_input
 
 DEFAULT_CONFIG = "two_step_prw.py"
 
@@ -98,6 +101,11 @@ def load_embedder(
     """Return the model of a checkpoint file or a config. An ``Embedder`` is returned as it is."""
     if not isinstance(source, str | Path | ModelConfig):
         return source
+    check_model_options(device, precision, scale)
+    if isinstance(source, ModelConfig):
+        find_config(source.name)
+    else:
+        check_input(Path(source).expanduser())
     from seas_mm.inference.loading import load
 
     return load(source, device, precision, scale)

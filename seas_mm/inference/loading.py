@@ -9,7 +9,7 @@ from seas_mm.checkpoints.checkpoint import Checkpoint
 from seas_mm.checkpoints.two_step import assemble
 from seas_mm.configs import load_config
 from seas_mm.inference.embedder import Embedder, ModelConfig
-from seas_mm.inference.network import checked_scale, find_device
+from seas_mm.inference.network import find_device
 from seas_mm.inference.one_step import OneStepEmbedder
 from seas_mm.inference.two_step import TwoStepEmbedder
 
@@ -20,8 +20,7 @@ def load(
     precision: str | None,
     scale: Sequence[int] | None,
 ) -> Embedder:
-    # These fail before any download.
-    device, scale = find_device(device), None if scale is None else checked_scale(scale)
+    device = find_device(device)  # fails before any download
     if isinstance(source, ModelConfig):
         model = TwoStepEmbedder(assemble(load_config(source.name)), device, precision, scale)
         if source != ModelConfig():

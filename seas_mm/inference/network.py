@@ -20,8 +20,9 @@ from seas_mm.datasets.demo_mark import MARK, is_from_demo
 from seas_mm.errors import InputError
 from seas_mm.inference.embedder import People
 from seas_mm.inference.identity import identity_of
+from seas_mm.limits import MAX_SCALE as MAX_SCALE
+from seas_mm.limits import checked_scale
 
-MAX_SCALE = 8192
 _GPU_BATCH = 8
 
 
@@ -114,12 +115,3 @@ def find_device(name: str | torch.device | None) -> torch.device:
     if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
         raise InputError(f"there is no {device}: torch sees {torch.cuda.device_count()} GPUs")
     return device
-
-
-def checked_scale(scale: Any) -> tuple[int, int]:
-    sides = np.asarray(scale)
-    if sides.shape != (2,) or sides.dtype.kind not in "iuf" or not (sides >= 32).all():
-        raise InputError(f"the scale is {scale}; give (long side, short side), each 32 or more")
-    if sides.max() > MAX_SCALE:
-        raise InputError(f"the scale {scale} is over the limit of {MAX_SCALE} pixels a side")
-    return int(sides[0]), int(sides[1])

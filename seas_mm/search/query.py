@@ -1,7 +1,9 @@
 """Turn a picture, a crop or a moment of a video into the vector of one person."""
 
-from collections.abc import Iterable, Sequence
+import math
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from numbers import Integral
 from pathlib import Path
 
 import numpy as np
@@ -13,10 +15,11 @@ from seas_mm.footage.files import is_video
 from seas_mm.footage.moments import Moment, clock, parse_seconds
 from seas_mm.footage.source import Source
 from seas_mm.footage.video import Video, parse_aspect
-from seas_mm.images import ImageLike, as_image, name_of, thumbnail
+from seas_mm.images import ImageLike, as_image, name_of, thumbnail, upright_size
 from seas_mm.index.snapshot import Snapshot
 from seas_mm.inference.embedder import Embedder
 from seas_mm.ingest.scaling import zoom_of
+from seas_mm.paths import check_input
 from seas_mm.search.trails import Spot
 
 _HEIGHTS = 2000
@@ -44,25 +47,60 @@ class Query:
     stream_fps: float | None = None
     aspect: str | float | None = None
 
+    def check(self) -> None:
+        """Refuse what is wrong with any index and any model."""
+        name = name_of(self.image)
+        if self.box is not None and self.person is not None:
+            raise InputError(f"{name}: give a box or a person's number, not both")
+        if self.person is not None and not (isinstance(self.person, Integral) and self.person >= 1):
+            raise InputError(f"{name}: has no person {self.person!r}; they are numbered from 1")
+        if self.aspect is not None:
+            parse_aspect(self.aspect)
+        if self.stream_fps is not None and not 0 < self.stream_fps < math.inf:
+            raise InputError(f"a frame rate must lie above 0, unlike {self.stream_fps}")
+        if self._is_video():
+            if self.at is None:
+                Video(Path(name), stream_fps=1)  # it may be no video either
+                raise InputError(f"{name}: say which moment of this video, with --at TIME")
+            parse_seconds(self.at)
+            return
+        is_path = isinstance(self.image, str | Path)
+        size = upright_size(name) if is_path else as_image(self.image).shape[1::-1]
+        if self.at is not None:
+            raise InputError(f"{name}: not a video, so it has no moment {self.at}")
+        if self.box is not None:
+            self.box_within(size)
+
+    def box_within(self, size: Sequence[int]) -> np.ndarray:
+        """Return the box, or else the whole picture of this (width, height)."""
+        name, (width, height) = name_of(self.image), size
+        wanted = (0, 0, width, height) if self.box is None else self.box
+        if len(boxes := checked_boxes(wanted, (width, height), name)) != 1:
+            raise InputError(f"{name}: give one box for each picture")
+        return boxes[0]
+
     def indexed_as(self, snapshot: Snapshot) -> Source | None:
         if isinstance(self.image, np.ndarray):
             return None
         return next((s for s in snapshot.names.at(self.image) if not s.overwritten), None)
 
     def pixels(self, snapshot: Snapshot) -> np.ndarray:
-        path = None if isinstance(self.image, np.ndarray) else Path(self.image)
-        if path and path.is_file() and is_video(path):
-            stream_fps, aspect = self.stream_fps, self.aspect
-            if source := self.indexed_as(snapshot):
-                stream_fps, aspect = stream_fps or source.stream_fps, aspect or source.aspect
-            video = Video(path, stream_fps, None if aspect is None else parse_aspect(aspect))
-            if self.at is None:
-                raise InputError(f"{path}: say which moment of this video, with --at TIME")
-            return video.at(parse_seconds(self.at))
-        pixels = as_image(self.image)
-        if self.at is not None:
-            raise InputError(f"{name_of(self.image)}: not a video, so it has no moment {self.at}")
+        self.check()
+        if self.at is None:
+            return as_image(self.image)
+        stream_fps, aspect = self.stream_fps, self.aspect
+        if source := self.indexed_as(snapshot):
+            stream_fps, aspect = stream_fps or source.stream_fps, aspect or source.aspect
+        shape = None if aspect is None else parse_aspect(aspect)
+        pixels = Video(name_of(self.image), stream_fps, shape).at(parse_seconds(self.at))
+        self.box_within(pixels.shape[1::-1])
         return pixels
+
+    def _is_video(self) -> bool:
+        if not isinstance(self.image, str | Path):
+            return False
+        check_input(self.image)
+        return is_video(Path(self.image))
 
 
 def as_queries(
@@ -78,6 +116,8 @@ def as_queries(
         if len(queries) > 1:
             raise InputError("for several pictures, give each a Query with its box or person")
         queries = [replace(queries[0], box=box, person=person)]
+    for one in queries:
+        one.check()
     return queries
 
 
@@ -115,7 +155,20 @@ def people_in(pixels: np.ndarray, name: str, model: Embedder) -> tuple[np.ndarra
 
 def embed_query(query: Query, model: Embedder, snapshot: Snapshot) -> Embedded:
     """Embed the one person that ``query`` means."""
-    pixels, source = query.pixels(snapshot), query.indexed_as(snapshot)
+    return _embedded(query, query.pixels(snapshot), model, snapshot)
+
+
+def embed_queries(
+    queries: Sequence[Query], load_model: Callable[[], Embedder], snapshot: Snapshot
+) -> list[Embedded]:
+    """Read every picture first, so that a bad one does not wait for the model."""
+    pictures = [(query, query.pixels(snapshot)) for query in queries]
+    model = load_model()
+    return [_embedded(query, pixels, model, snapshot) for query, pixels in pictures]
+
+
+def _embedded(query: Query, pixels: np.ndarray, model: Embedder, snapshot: Snapshot) -> Embedded:
+    source = query.indexed_as(snapshot)
     vector, box, is_crop = _person_meant(query, pixels, model, snapshot)
     time = None if query.at is None else parse_seconds(query.at)
     description = in_words(name_of(query.image), time, box)
@@ -132,18 +185,13 @@ def _person_meant(
     query: Query, pixels: np.ndarray, model: Embedder, snapshot: Snapshot
 ) -> tuple[np.ndarray, np.ndarray, bool]:
     """Return their vector and box, and whether the picture was taken as a crop."""
-    name, (height, width) = name_of(query.image), pixels.shape[:2]
-    if query.box is not None and query.person is not None:
-        raise InputError(f"{name}: give a box or a person's number, not both")
+    name = name_of(query.image)
     is_crop = looks_like_crop(pixels) and not query.person if query.crop is None else query.crop
     if query.box is not None or is_crop:
-        wanted = (0, 0, width, height) if query.box is None else query.box
-        boxes = checked_boxes(wanted, (width, height), name)
-        if len(boxes) != 1:
-            raise InputError(f"{name}: give one box for each picture")
+        box = query.box_within(pixels.shape[1::-1])
         if is_crop:
-            return model.embed_crop(pixels, boxes[0], usual_height(snapshot)), boxes[0], True
-        return model.embed_boxes(model.prepare(pixels, name), boxes)[0], boxes[0], False
+            return model.embed_crop(pixels, box, usual_height(snapshot)), box, True
+        return model.embed_boxes(model.prepare(pixels, name), box[None])[0], box, False
     boxes, vectors = people_in(pixels, name, model)
     if not len(boxes):
         raise InputError(
@@ -152,7 +200,7 @@ def _person_meant(
     if query.person is None and len(boxes) > 1:
         raise SeveralPeopleError(name, pixels, boxes)
     number = 1 if query.person is None else query.person
-    if not 1 <= number <= len(boxes):
+    if number > len(boxes):
         raise InputError(f"{name}: has no person {number}, only 1 to {len(boxes)}")
     return vectors[number - 1], boxes[number - 1], False
 

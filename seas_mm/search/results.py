@@ -9,6 +9,7 @@ from typing import Any
 from seas_mm.atomic import replacing
 from seas_mm.footage.moments import clock
 from seas_mm.footage.source import Source
+from seas_mm.paths import check_output
 from seas_mm.search.query import Embedded
 from seas_mm.search.scope import Scope
 from seas_mm.spreadsheets import inert
@@ -120,6 +121,7 @@ class SearchResult:
         return sightings | {name: getattr(self, name) for name in names}
 
     def write_csv(self, path: str | Path) -> None:
+        check_output(path)
         write_table(self.matches, path)
 
 

@@ -1,0 +1,30 @@
+"""Keep Python's garbage collector off the million objects that torch and MMDetection bring.
+
+It would search them again and again while they are imported, and at exit: seconds in all.
+"""
+
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+_owns_process = False
+
+
+def own_process() -> None:
+    """Say that the process is a command of ours, and no caller's objects are in it."""
+    global _owns_process
+    _owns_process = True
+
+
+@contextmanager
+def importing() -> Iterator[None]:
+    """Collect nothing in the block. In our own process, never look at its objects again."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if _owns_process:
+            gc.freeze()
+        if was_enabled:
+            gc.enable()
