@@ -21,7 +21,9 @@ def metric_from_rows(rows: pa.RecordBatch) -> FittedMetric:
     return FittedMetric(rows["origin"].to_numpy(), as_matrix(rows["matrix"]), **facts)
 
 
-def fitted_table(shard: str, vectors: np.ndarray, metric: FittedMetric) -> pa.Table:
+def fitted_table(
+    shard: str, vectors: np.ndarray, metric: FittedMetric, tracks: np.ndarray | None = None
+) -> pa.Table:
     projected = metric.project(vectors)
     lengths = np.linalg.norm(projected, axis=1).clip(1e-12)
     rows = pa.table({"length": lengths}, metadata={"shard": shard})
