@@ -3,6 +3,7 @@
 Importing the package is cheap; importing :mod:`seas_mm.plugin` fills the registries.
 """
 
+import os
 from importlib import import_module
 from typing import Any
 
@@ -21,6 +22,8 @@ _PUBLIC = {
     "serve": "seas_mm.web.server",
 }
 
+# After each product, numpy's threads would spin for 0.1 s on the cores that torch needs next.
+os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")  # 2 ** 16 cycles
 provide_missing_ops()
 allow_shipped_bases()
 

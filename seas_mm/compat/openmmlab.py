@@ -4,12 +4,14 @@ from importlib import import_module
 
 from seas_mm.compat.installation import fatal_problems, release
 from seas_mm.compat.openmp import keep_whole_thread_teams
+from seas_mm.compat.spinning import limit_spinning
 from seas_mm.errors import InputError
 
 for problem in fatal_problems():
     raise InputError(problem)
 
 keep_whole_thread_teams()
+limit_spinning()
 
 # mmpretrain's multimodal models fail to import beside transformers 5, taking mmdet.models along.
 if release("transformers") >= (5,):
