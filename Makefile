@@ -10,7 +10,7 @@ install: .venv/installed
 .venv/installed: setup.cfg $(wildcard requirements/*.txt)
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "The pinned versions need Python 3.11 or later: run make PYTHON=python3.11")'
 	$(PYTHON) -m venv .venv
-	$(PIP) install -c requirements/pinned.txt -e '.[standalone,serve,export,test]'
+	$(PIP) install -c requirements/pinned.txt -e '.[standalone,serve,export,ray,test]'
 	$(PIP) uninstall -y opencv-python
 	$(PIP) install -c requirements/pinned.txt --force-reinstall --no-deps opencv-python-headless
 	touch $@

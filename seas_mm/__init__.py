@@ -17,6 +17,7 @@ _PUBLIC = {
     "PersonSearchInferencer": "seas_mm.inference.inferencer",
     "PersonIndex": "seas_mm.api",
     "Query": "seas_mm.search.query",
+    "RayOptions": "seas_mm.cluster.options",
     "SeveralPeopleError": "seas_mm.search.query",
     "export_onnx": "seas_mm.inference.export",
     "serve": "seas_mm.web.server",

@@ -1,19 +1,23 @@
 """The Python API of the search commands."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Sequence
+from contextlib import AbstractContextManager, closing, nullcontext
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from seas_mm.cluster.crew import Crew
+from seas_mm.cluster.options import RayOptions
 from seas_mm.datasets.formats import find_format
 from seas_mm.datasets.problems import Problems
 from seas_mm.errors import InputError
 from seas_mm.footage.describing import Stated
 from seas_mm.footage.moments import Moment
 from seas_mm.footage.video import parse_aspect
-from seas_mm.handover.clips import MARGIN, Clip, Cutter, check_margin
+from seas_mm.handover.clips import Clip, Cutter
 from seas_mm.handover.playback import Playback
 from seas_mm.handover.report import write_report
 from seas_mm.images import ImageLike
@@ -27,12 +31,14 @@ from seas_mm.index.planning import Settings
 from seas_mm.index.report import IndexReport
 from seas_mm.index.snapshot import Snapshot
 from seas_mm.index.summary import summary
-from seas_mm.index.watching import Watcher
+from seas_mm.index.watching import Watcher, check_interval
 from seas_mm.inference.embedder import Embedder, model_source
+from seas_mm.limits import MARGIN, check_count, check_margin, check_question, check_rate
+from seas_mm.paths import check_output_folder
 from seas_mm.search import browsing, calibration
 from seas_mm.search.answering import answer, marked_stays
 from seas_mm.search.cases import Cases
-from seas_mm.search.query import Query, as_queries, embed_query
+from seas_mm.search.query import Query, as_queries, embed_queries
 from seas_mm.search.results import Question, SearchResult, Sighting
 from seas_mm.search.scope import Scope
 from seas_mm.search.stays import stays_named
@@ -103,17 +109,23 @@ class PersonIndex:
         aspect: str | float | None = None,
         exclude: Texts = (),
         keep: float | None = None,
+        keyframes: bool = False,
+        ray: bool | RayOptions = False,
     ) -> IndexReport:
         """Index what is new among images, videos and folders. Check the report's ``problems``.
 
         ``keep`` then forgets all of the index that was both recorded and indexed more days ago.
+        ``keyframes`` samples new videos only at their key frames, however rare those are.
+        ``ray`` has Ray's workers read the files: on this machine, or as its options say.
         """
         stated, upkeep = Stated.parse(camera, start, timezone), self._upkeep(keep)
         settings = Settings(
-            fps, stream_fps, _shape(aspect), skip_unchanged, include_forgotten, stated
+            fps, stream_fps, _shape(aspect), skip_unchanged, include_forgotten, stated, keyframes
         )
         run = Run(_listed(paths), _texts(exclude), settings, progress)
-        self._add(run)
+        model, crew = self._hands(ray)
+        with crew() as hired:
+            self._add(run, model, hired)
         upkeep(run.report)
         return run.report
 
@@ -131,12 +143,28 @@ class PersonIndex:
         exclude: Texts = (),
         keep: float | None = None,
         interval: float = 10.0,
-    ) -> Iterator[IndexReport]:
-        """Add what is new every ``interval`` seconds, for as long as the reports are taken."""
+        keyframes: bool = False,
+        ray: bool | RayOptions = False,
+    ) -> Generator[IndexReport, None, None]:
+        """Add what is new every ``interval`` seconds, for as long as the reports are taken.
+
+        With ``ray``, the workers stay until the iterator is closed or dropped.
+        """
+        check_interval(interval)
         stated, upkeep = Stated.parse(camera, None, timezone), self._upkeep(keep)
-        settings = Settings(fps, stream_fps, _shape(aspect), skip_unchanged, False, stated)
+        settings = Settings(
+            fps, stream_fps, _shape(aspect), skip_unchanged, False, stated, keyframes
+        )
         sought = _listed(paths), _texts(exclude), settings, progress
-        return Watcher(lambda: Run(*sought, is_watching=True), self._add, upkeep).passes(interval)
+        model, crew = self._hands(ray)
+
+        def passes() -> Generator[IndexReport, None, None]:
+            with crew() as hired:
+                add = partial(self._add, model=model, crew=hired)
+                watcher = Watcher(lambda: Run(*sought, is_watching=True), add, upkeep)
+                yield from watcher.passes(interval)
+
+        return passes()
 
     def search(
         self,
@@ -163,6 +191,7 @@ class PersonIndex:
         """
         queries = as_queries(query, box, person)
         question = Question((), _ids(like), _ids(unlike), top_k, order, exact, plain_cosine)
+        check_question(top_k, order, [*question.like, *question.unlike])
         if not (queries or question.like):
             raise InputError("there is nobody to search for; give a picture, or --like ID")
         limits = _listed(source), after, before, _texts(camera)
@@ -170,12 +199,11 @@ class PersonIndex:
         if not queries:
             return self.answer(scope, question)
         marked_stays(question, snapshot)  # bad ids, too, fail before a model loads
-        model = self.model
-        question.pictures = [embed_query(one, model, snapshot) for one in queries]
+        question.pictures = embed_queries(queries, lambda: self.model, snapshot)
         if self.folder.snapshot() is not snapshot:  # somebody may have been forgotten
             scope = Scope(self._occupied(), *limits)
         result = self.answer(scope, question)
-        if model.needs_scene and any(picture.from_crop for picture in question.pictures):
+        if self.model.needs_scene and any(picture.from_crop for picture in question.pictures):
             result.notes.append("The query was taken as a tight crop; its whole scene does better.")
         return result
 
@@ -194,6 +222,7 @@ class PersonIndex:
         newest_first: bool = False,
     ) -> Result:
         """List who was seen, in the order of time. The result says if there are ``more``."""
+        check_count("the limit", limit)
         scope = Scope(self._snapshot(), _listed(source), after, before, _texts(camera))
         with self.folder.recogniser() as recogniser:
             found = browsing.browse(scope, limit, newest_first, recogniser.state)
@@ -211,8 +240,8 @@ class PersonIndex:
         ``margin`` is the seconds before and after it, and ``box`` draws one round the person.
         """
         check_margin(margin)
+        check_output_folder(folder := Path(out).expanduser())
         stays = stays_named(snapshot := self._snapshot(), _ids(sightings))
-        folder = Path(out).expanduser()
         return [Cutter(self._playback, snapshot, stay, box).save(folder, margin) for stay in stays]
 
     def calibrate(
@@ -227,12 +256,13 @@ class PersonIndex:
 
         The people are those of the dataset's test split; ``options`` go to its reader.
         """
+        check_rate(rate)
+        self._occupied()
         problems = Problems()
         split = find_format(dataset).read(data_root, "test", problems, **options)
         problems.check_images(split.scenes)
         problems.raise_errors()
         calibration.check_support(rate, len(split.people))
-        self._occupied()
         model = self.model
         with self.folder.writing() as committer:
             snapshot = refit_before_calibrating(committer)
@@ -268,14 +298,30 @@ class PersonIndex:
             Cases(self.folder).prune(before)
         self.folder.snapshot()  # lets go of the deleted files
 
-    def _add(self, run: Run) -> None:
-        if not self.folder.exists():
-            if self._model.source is None and not run.files:  # no download for nothing
-                return
-            self._model.create_index()
-        self._model.loaded()
+    def _hands(
+        self, ray: bool | RayOptions
+    ) -> tuple[OwnModel, Callable[[], AbstractContextManager[Crew | None]]]:
+        """Return the model to index with, and what starts and ends the workers, if any."""
+        if not ray:
+            return self._model, nullcontext
+        if not isinstance(options := RayOptions() if ray is True else ray, RayOptions):
+            raise InputError(f"ray is True, False or a RayOptions, unlike {ray!r}")
+        own = self._model
+        options.check_usable(device := own.device and str(own.device))
+        return own.for_driver(), lambda: closing(Crew(options, device, own.precision))
+
+    def _add(self, run: Run, model: OwnModel, crew: Crew | None) -> None:
+        is_new = not self.folder.exists()
+        if is_new and model.source is None and not run.files:  # no download for nothing
+            return
+        check_output_folder(self.folder.path)
+        if crew:
+            crew.wait_for_ray()  # a wrong address shows before a model is loaded
+        if is_new:
+            model.create_index()
+        model.loaded()
         with self.folder.writing() as committer:
-            run.add_to(committer, self._model.ready_for(run, committer))
+            run.add_to(committer, model.ready_for(run, committer), crew)
 
     def _upkeep(self, days: float | None) -> Callable[[IndexReport], None]:
         def expire(report: IndexReport) -> None:

@@ -11,7 +11,7 @@ PACKAGE = ROOT / "seas_mm"
 LEAVES = ["errors", "limits", "paths", "atomic", "boxes", "motion", "heif", "images", "drawing"]
 LEAVES += ["spreadsheets"]
 PLUGIN = ["compat", "datasets", "evaluation", "models", "backends", "checkpoints", "engine"]
-SEARCHING = ["footage", "ingest", "index", "search", "handover", "api", "web"]
+SEARCHING = ["footage", "ingest", "cluster", "index", "search", "handover", "api", "web"]
 ORDER = [*LEAVES, *PLUGIN, "plugin", "configs", "inference", *SEARCHING, "demo", "cli", "__main__"]
 OPENMMLAB = ("torch", "torchvision", "mmcv", "mmdet", "mmengine", "mmpretrain")
 
@@ -47,6 +47,11 @@ def test_the_rooms_that_search_see_a_model_only_as_an_embedder():
         return (is_model and not is_embedder) or name.partition(".")[0] in OPENMMLAB
 
     assert not offenders(lambda room, name: room in SEARCHING and reaches_in(room, name))
+
+
+def test_only_the_foreman_imports_ray():
+    users = {path.stem for path, _, name in imports() if name.partition(".")[0] == "ray"}
+    assert users == {"foreman", "starting"}
 
 
 def test_the_source_has_no_mocks():

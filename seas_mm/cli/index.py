@@ -2,25 +2,32 @@ import argparse
 import sys
 import time
 from collections.abc import Iterator
+from contextlib import closing
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from seas_mm.cli.arguments import (
     add_index,
     add_model_options,
     add_video_options,
     open_index,
+    positive_integer,
     positive_number,
 )
+from seas_mm.cluster.options import RayOptions
 from seas_mm.errors import InputError
 from seas_mm.footage.moments import wall_clock
-from seas_mm.index.forgetting import Removal
-from seas_mm.index.report import IndexReport
+
+if TYPE_CHECKING:  # help and usage errors need none of the index's libraries
+    from seas_mm.index.forgetting import Removal
+    from seas_mm.index.report import IndexReport
 
 _EXAMPLES = 3
 _COUNTS = {
     "known": "files were indexed already",
     "moved": "files were recognised in a new place",
-    "other_rate": "were indexed at another --fps; forget them and add --include-forgotten",
+    "other_rate": "were indexed at another --fps or with --keyframes; forget them and add "
+    "--include-forgotten",
     "other_aspect": "were indexed with another --aspect; forget them and add --include-forgotten",
     "undated": "files have no known start time; --start states one",
     "excluded": "files or folders were left out by --exclude",
@@ -41,6 +48,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--config", metavar="FILE", help="or a two-step config of your own")
     parser.add_argument(
         "--fps", type=positive_number, default=1.0, metavar="N", help="frames a second (default: 1)"
+    )
+    parser.add_argument(
+        "--keyframes",
+        action="store_true",
+        help="decode key frames only: much faster, but they may be seconds apart",
     )
     add_video_options(parser)
     parser.add_argument("--camera", metavar="NAME", help="default: taken from each file's path")
@@ -89,6 +101,25 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="forget, without asking, all of the index that was recorded and indexed longer ago",
     )
     add_model_options(parser)
+    _add_ray_options(parser)
+
+
+def _add_ray_options(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("several GPUs or machines (each option implies --ray)")
+    group.add_argument(
+        "--ray", action="store_true", help="give the files to workers, one a GPU or one a core"
+    )
+    group.add_argument(
+        "--ray-address",
+        metavar="HOST:PORT",
+        help="join this Ray cluster (default: start Ray for this machine alone)",
+    )
+    group.add_argument(
+        "--ray-workers", type=positive_integer, metavar="N", help="use at most so many workers"
+    )
+    group.add_argument(
+        "--ray-cores", type=positive_integer, metavar="N", help="give each worker so many cores"
+    )
 
 
 def run(args: argparse.Namespace) -> int:
@@ -97,10 +128,12 @@ def run(args: argparse.Namespace) -> int:
     names = "paths", "fps", "stream_fps", "camera", "timezone", "aspect", "exclude", "keep"
     options = {name: getattr(args, name) for name in names}
     options |= {"skip_unchanged": not args.keep_unchanged, "progress": True}
+    options |= {"keyframes": args.keyframes, "ray": _ray(args)}
     if args.watch:
         if args.start or args.include_forgotten:
             raise InputError("--start and --include-forgotten are for one run, not for --watch")
-        _follow(open_index(args).watch(interval=args.interval, **options))
+        with closing(open_index(args).watch(interval=args.interval, **options)) as reports:
+            _follow(reports)
         return 0
     index = open_index(args)
     report = index.add(start=args.start, include_forgotten=args.include_forgotten, **options)
@@ -114,7 +147,15 @@ def run(args: argparse.Namespace) -> int:
     return int(bool(report.problems))
 
 
-def _follow(reports: Iterator[IndexReport]) -> None:
+def _ray(args: argparse.Namespace) -> RayOptions | bool:
+    given = args.ray_address, args.ray_workers, args.ray_cores
+    if not args.ray and given == (None, None, None):
+        return False
+    (options := RayOptions(*given, args.imports)).check_usable(args.device)
+    return options
+
+
+def _follow(reports: Iterator["IndexReport"]) -> None:
     print("Watching for new footage; Ctrl+C stops.", flush=True)
     for number, report in enumerate(reports):
         for problem in report.problems:
@@ -129,14 +170,14 @@ def _follow(reports: Iterator[IndexReport]) -> None:
         sys.stdout.flush()
 
 
-def _added(report: IndexReport) -> str:
+def _added(report: "IndexReport") -> str:
     return (
         f"Added {report.detections} detections from {report.frames} frames of {report.files} "
         f"files; skipped {report.skipped_frames} frames with no change."
     )
 
 
-def _describe(report: IndexReport) -> None:
+def _describe(report: "IndexReport") -> None:
     print(_added(report))
     for name, words in _COUNTS.items():
         if count := getattr(report, name):
@@ -148,7 +189,7 @@ def _describe(report: IndexReport) -> None:
         print(f"{len(system)} previews, bins or snapshots were left out: {_examples(system)}")
 
 
-def _describe_expiry(removal: Removal) -> None:
+def _describe_expiry(removal: "Removal") -> None:
     print(
         f"--keep forgot {removal.detections} detections: {len(removal.whole)} sources, and the "
         f"start of {len(removal.partial)} more. The footage is not touched."

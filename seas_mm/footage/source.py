@@ -4,6 +4,11 @@ from typing import NamedTuple
 
 from seas_mm.footage.sampling import next_sample
 
+_PROGRESS = (
+    *("width", "height", "resume_at", "last_time"),
+    *("frames", "skipped", "detections", "problem"),
+)
+
 
 class Source(NamedTuple):
     """One recording, wherever its file now lies. Times are seconds into it.
@@ -24,6 +29,7 @@ class Source(NamedTuple):
         problem: why not all of it could be read.
         continued_in: the id of the camera's next file, if a sighting goes on there.
         links: such sightings, as (track here, track there).
+        key_gap: the usual seconds between its key frames, if only those are sampled.
     """
 
     id: str
@@ -53,6 +59,12 @@ class Source(NamedTuple):
     problem: str | None = None
     continued_in: str | None = None
     links: tuple[tuple[int, int], ...] = ()
+    key_gap: float | None = None
+
+    @property
+    def rate(self) -> float:
+        """How many frames of a second are looked at: ``fps``, unless key frames are rarer."""
+        return min(self.fps or 1, 1 / self.key_gap) if self.key_gap else self.fps or 1
 
     @property
     def length(self) -> float:
@@ -65,6 +77,10 @@ class Source(NamedTuple):
         if start is None:
             start = next_sample(self.last_time or 0, self.fps or 1)
         return self._replace(resume_at=start, problem=None)
+
+    def read_as_far_as(self, other: "Source") -> "Source":
+        """Take over a reader's progress, and keep all that was learnt of the file meanwhile."""
+        return self._replace(**{name: getattr(other, name) for name in _PROGRESS})
 
     def unlinked(self) -> "Source":
         return self._replace(continued_in=None, links=())

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from seas_mm import __version__
 from seas_mm.footage.moments import clock, iso_date, wall_clock
+from seas_mm.footage.source import Source
 from seas_mm.search.coverage import Stretch, clock_spans, stretches
 from seas_mm.search.results import SearchResult, Sighting
 from seas_mm.search.scope import Scope
@@ -35,7 +36,7 @@ def facts(result: SearchResult) -> dict[str, str]:
     if question:
         is_plain = question.plain_cosine or not scope.snapshot.metric
         model += ", by the plain cosine" if is_plain else ", in the metric that the index learnt"
-    rates = sorted({source.fps for source in scope.snapshot.sources.values() if source.fps})
+    rates = sorted({_rate_of(source) for source in scope.snapshot.sources.values() if source.fps})
     if rates:
         model += ". Frames looked at in a second of video: " + " or ".join(f"{r:g}" for r in rates)
     return stated | {
@@ -44,6 +45,11 @@ def facts(result: SearchResult) -> dict[str, str]:
         "Model": f"{model}.",
         "Written": f"{iso_date(time.time())}, by seas-mm {__version__}. Times are local.",
     }
+
+
+def _rate_of(source: Source) -> float:
+    """Key frames lie a little differently in each file, so their rate is rounded."""
+    return source.rate if source.rate == source.fps else float(f"{source.rate:.2g}")
 
 
 def when(sighting: Sighting) -> str:

@@ -76,7 +76,7 @@ def sample_of(snapshot: Snapshot) -> Sample:
         times = np.concatenate([shard.times[span] for shard, span in spans[id]])
         order = np.argsort(times, kind="stable")
         places = np.concatenate([order[start : start + _STRETCH] for start in sorted(starts)])
-        gap = max_gap(snapshot.sources[id].fps or 1)
+        gap = max_gap(snapshot.sources[id].rate)
         vectors, boxes = _gathered(spans[id], places)
         videos, gaps = np.full(len(places), video), np.full(len(places), gap)
         pieces.append(Sample(vectors, boxes, videos, times[places], gaps))

@@ -3,12 +3,12 @@
 import sys
 import time
 from collections.abc import Iterable, Sequence
-from itertools import accumulate
 from pathlib import Path
 
 from tqdm import tqdm
 
 from seas_mm.boxes import sides
+from seas_mm.cluster.crew import ClusterError, Crew
 from seas_mm.errors import InputError
 from seas_mm.footage.files import find_footage
 from seas_mm.index.committer import Committer
@@ -16,8 +16,8 @@ from seas_mm.index.fitting import Learner
 from seas_mm.index.planning import Planner, Settings
 from seas_mm.index.report import IndexReport
 from seas_mm.inference.embedder import Embedder
-from seas_mm.ingest.jobs import Batch
-from seas_mm.ingest.pipeline import ingest
+from seas_mm.ingest.jobs import Batch, Job
+from seas_mm.ingest.readers import OwnReader
 from seas_mm.ingest.rows import as_matrix
 from seas_mm.ingest.scaling import TINY_HEIGHT, zoom_of
 
@@ -45,12 +45,15 @@ class Run:
         if settings.stated.start is not None and len(found.files) > 1:
             raise InputError(f"--start dates one file, but these are {len(found.files)} files")
 
-    def add_to(self, committer: Committer, model: Embedder) -> IndexReport:
+    def add_to(
+        self, committer: Committer, model: Embedder, crew: Crew | None = None
+    ) -> IndexReport:
+        """Read with the model here, or have the crew read with copies of it."""
         planner = Planner(committer, self.settings, self.report, self._complain)
         learner = Learner(committer)
-        estimates = (planner.estimate(path) if self.progress else 0 for path in self.files)
-        due = dict(zip(self.files, accumulate(estimates), strict=True))
-        total = max(due.values(), default=0)
+        readers = crew.readers(model, planner.resumed) if crew else OwnReader(model)
+        estimates = {path: planner.estimate(path) if self.progress else 0 for path in self.files}
+        total = sum(estimates.values())
         with tqdm(
             total=total,
             unit="frame",
@@ -58,14 +61,25 @@ class Run:
             smoothing=0.05,
             leave=not self._is_watching,
         ) as bar:
-            for jobs in planner.jobs(self.files):
-                ends = {job.source.id: due[job.path] for job in jobs}
-                for batch in ingest(jobs, model):
-                    self._store(batch, committer)
-                    left = ends[batch.source.id] - bar.n
-                    bar.update(left if batch.rows is None else min(1 + batch.skipped, left))
-                    learner.note(0 if batch.rows is None else len(batch.rows))
+            left: dict[str, int] = {}
+
+            def store(batches: Iterable[Batch | None]) -> None:
+                for batch in batches:
+                    if batch:
+                        self._store(batch, committer)
+                        bar.update(_progress(batch, left))
+                        learner.note(0 if batch.rows is None else len(batch.rows))
                     committer.commit_if_due()
+
+            try:
+                for job in planner.jobs(self.files):
+                    if isinstance(job, Job):
+                        left[job.source.id] = estimates[job.path]
+                    store(readers.give(job) if isinstance(job, Job) else readers.finish(job))
+                store(readers.finish())
+            except ClusterError:
+                committer.commit()  # what came back is sound
+                raise
             bar.update(total - bar.n)
         committer.commit_and_merge()
         learner.finish()
@@ -83,14 +97,14 @@ class Run:
                     report.forgotten += 1
                 return
             committer.ledger.put(recording._replace(forgotten_until=None))
-        extended = committer.sources.get(source.id, source).extended
-        committer.put(source._replace(extended=extended if batch.rows is None else time.time()))
+        source = committer.sources.get(source.id, source).read_as_far_as(source)
+        committer.put(source if batch.rows is None else source._replace(extended=time.time()))
         if batch.rows is None:
             report.files += 1
             report.undated += source.recorded is None
             return
         committer.append(batch.rows)
-        report.frames += 1
+        report.frames += batch.frames
         report.skipped_frames += batch.skipped
         report.detections += len(batch.rows)
         zoom = zoom_of((source.width, source.height), committer.manifest.scale)
@@ -101,3 +115,12 @@ class Run:
         self.report.problems.append(problem)
         if self.progress and not self._is_watching:
             tqdm.write(f"skipped: {problem}", sys.stderr)
+
+
+def _progress(batch: Batch, left: dict[str, int]) -> int:
+    """Take the batch's samples off its file's estimate, and return how many that were."""
+    if batch.rows is None:
+        return left.pop(batch.source.id)
+    done = min(batch.frames + batch.skipped, left[batch.source.id])
+    left[batch.source.id] -= done
+    return done

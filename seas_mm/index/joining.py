@@ -61,7 +61,7 @@ class Timeline:
         following = self.neighbour(source, later=True) if source.detections else None
         if following and self.neighbour(following, later=False) == source:
             offset = (following.recorded or 0) - (source.recorded or 0)
-            gap = max_gap(min(source.fps or 1, following.fps or 1))
+            gap = max_gap(min(source.rate, following.rate))
             leaving = last_seen(shards, source.id, offset - gap)
             coming = first_seen(shards, following.id, source.length - offset + gap)
             shifted = [seen._replace(time=seen.time + offset) for seen in coming]
@@ -73,7 +73,7 @@ class Timeline:
         """Return the file just after or before this one, unless two overlapping files vie."""
         if not (own := _span(source)):
             return None
-        gap = max_gap(source.fps or 1)
+        gap = max_gap(source.rate)
         if later:
             ids = _between(self._starts[source.camera], own.end - _CLOCK_SLACK, own.end + gap)
         else:
@@ -88,7 +88,7 @@ class Timeline:
 
     def _entries(self, source: Source | None) -> Iterable[tuple[list, tuple[float, str]]]:
         if source and (span := _span(source)):
-            self._reach = max(self._reach, max_gap(source.fps or 1))
+            self._reach = max(self._reach, max_gap(source.rate))
             yield self._starts[source.camera], (span.start, span.id)
             yield self._ends[source.camera], (span.end, span.id)
 

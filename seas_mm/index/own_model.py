@@ -35,8 +35,15 @@ class OwnModel:
     ) -> None:
         self.source = source
         self._folder, self._copy = folder, folder.path / MODEL
-        self._device, self._precision, self._scale = device, precision, scale
+        self.device, self.precision = device, precision
+        self._scale = scale
         self._model: Embedder | None = None
+
+    def for_driver(self) -> "OwnModel":
+        """Return the model for one who hands files to Ray, and need not have the workers' GPU."""
+        if str(self.device) != "cuda" or self._model:
+            return self
+        return OwnModel(self._folder, self.source, None, None, self._scale)
 
     def loaded(self) -> Embedder:
         """Loading may write to the index, so call this before taking its lock."""
@@ -92,7 +99,7 @@ class OwnModel:
         return self._scale is None and isinstance(self.source, str | Path | ModelConfig | None)
 
     def _load(self, source: ModelSource, scale: Sequence[int] | None) -> Embedder:
-        return load_embedder(source, self._device, self._precision, scale)
+        return load_embedder(source, self.device, self.precision, scale)
 
     def _load_checked(self) -> Embedder:
         if self.source is None:

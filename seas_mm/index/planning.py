@@ -11,6 +11,7 @@ from seas_mm.errors import InputError, StorageError, one_line
 from seas_mm.footage.describing import Stated, described
 from seas_mm.footage.files import is_video
 from seas_mm.footage.fingerprints import size_in, stamp_of, veiled
+from seas_mm.footage.key_gap import key_gap_of
 from seas_mm.footage.path_times import time_in_path
 from seas_mm.footage.source import Source
 from seas_mm.footage.video import Video
@@ -24,8 +25,6 @@ from seas_mm.motion import max_gap
 
 MAX_FPS = 1000
 _MAX_COPIES = 16  # a camera that shows nothing may write thousands
-# Files are hashed a few ahead of the model, so that they are still cached when it reads them.
-_JOBS_AT_ONCE, _BYTES_AT_ONCE = 64, 1 << 29
 
 
 @dataclass(frozen=True)
@@ -38,6 +37,7 @@ class Settings:
     skip_unchanged: bool = True
     include_forgotten: bool = False
     stated: Stated = Stated()  # noqa: RUF009  (it is frozen)
+    keyframes: bool = False
 
     def __post_init__(self) -> None:
         for rate in (self.fps, 1 if self.stream_fps is None else self.stream_fps):
@@ -77,9 +77,9 @@ class Planner:
             return max(round(left * self._settings.fps), 1)
         return 0
 
-    def jobs(self, paths: Sequence[Path]) -> Iterator[list[Job]]:
-        """Yield a few jobs at a time. Each list must be done before the next is asked for."""
-        jobs: dict[str, Job] = {}
+    def jobs(self, paths: Sequence[Path]) -> Iterator[Job | str]:
+        """Yield jobs, and the id of a source whose earlier job must be done before going on."""
+        planned: set[str] = set()
         for path in paths:
             job = None
             with self._naming_faults(path):
@@ -90,18 +90,23 @@ class Planner:
                 else:
                     found = self._recogniser.identify(path, stamp, self._has_left)
                     id = found[0].id
-                if id in jobs:  # another file of this recording is about to be read
-                    yield list(jobs.values())
-                    jobs = {}
+                if id in planned:  # from another file of this recording
+                    yield id
                 source = self._source(*found, path, stamp) if found else self._sources[id]
                 job = source and self._job(source, path, stamp)
             if job:
-                jobs[job.source.id] = self._resumed(job)
-                if _is_enough(list(jobs.values())):
-                    yield list(jobs.values())
-                    jobs = {}
+                planned.add(job.source.id)
+                yield self.resumed(self._restarted(job))
             self._committer.commit_if_due()
-        yield list(jobs.values())
+
+    def resumed(self, job: Job) -> Job:
+        """Return the job with the stored tracks that it goes on from."""
+        source, earlier = job.source, []
+        if source.fps and source.detections:
+            self._committer.write_rows()
+            since = (source.resume_at or 0) - max_gap(source.rate)
+            earlier = last_seen(self._committer.shards, source.id, since)
+        return replace(job, earlier=tuple(earlier))
 
     @contextmanager
     def _naming_faults(self, path: Path) -> Iterator[None]:
@@ -142,6 +147,7 @@ class Planner:
         )
         if grown:
             source = source.reopened()._replace(digest=recording.digest)
+            source = source if source.key_gap is None else _with_key_gap(source)
         if moved or grown or not old.stamp:  # it was away when its index was migrated
             source = described(source, keep_path_date=Path(old.path).name == path.name)
             self._committer.ledger.put(recording._replace(place=veiled(path)))
@@ -171,7 +177,8 @@ class Planner:
             )
         self._ids[source.path] = source.id
         self._committer.ledger.put(recording._replace(place=veiled(path)))
-        return described(source._replace(timezone=settings.stated.timezone))
+        source = described(source._replace(timezone=settings.stated.timezone))
+        return _with_key_gap(source) if settings.keyframes and source.fps else source
 
     def _job(self, source: Source, path: Path, stamp: str) -> Job | None:
         settings = self._settings
@@ -181,7 +188,8 @@ class Planner:
         if source.resume_at is not None or self._restarts(source):
             return Job(source, path, stamp, tail_of(path, stamp), settings.skip_unchanged)
         self._report.known += 1
-        self._report.other_rate += source.fps not in (None, settings.fps)
+        lacks_frames = source.rate < (source.fps or 0) and not settings.keyframes
+        self._report.other_rate += source.fps not in (None, settings.fps) or lacks_frames
         if source.fps and settings.aspect:
             self._report.other_aspect += source.aspect != settings.aspect
         if source.problem:
@@ -191,19 +199,14 @@ class Planner:
     def _restarts(self, source: Source) -> bool:
         return self._settings.include_forgotten and source.forgotten_until > 0
 
-    def _resumed(self, job: Job) -> Job:
-        """Return the job with the tracks that it goes on from, or from the start."""
-        source = job.source
-        if self._restarts(source):
-            self._committer.remove([], {source.id: math.inf})
-            source = source._replace(frames=0, skipped=0, detections=0, last_time=None)
-            self._put(source := source._replace(resume_at=0.0, forgotten_until=0.0, problem=None))
-        earlier = []
-        if source.fps and source.detections:
-            self._committer.write_rows()
-            since = (source.resume_at or 0) - max_gap(source.fps)
-            earlier = last_seen(self._committer.shards, source.id, since)
-        return replace(job, source=source, earlier=tuple(earlier))
+    def _restarted(self, job: Job) -> Job:
+        """Return the job from the start, if its forgotten part is to be taken back."""
+        if not self._restarts(source := job.source):
+            return job
+        self._committer.remove([], {source.id: math.inf})
+        source = source._replace(frames=0, skipped=0, detections=0, last_time=None)
+        self._put(source := source._replace(resume_at=0.0, forgotten_until=0.0, problem=None))
+        return replace(job, source=source)
 
     def _put(self, source: Source) -> None:
         self._committer.put(source)
@@ -235,5 +238,5 @@ def _is_better_dated(source: Source, copy: Path) -> bool:
     return is_new and source.dated_by in (None, "creation_time") and bool(time_in_path(copy))
 
 
-def _is_enough(jobs: list[Job]) -> bool:
-    return len(jobs) >= _JOBS_AT_ONCE or sum(size_in(j.stamp) for j in jobs) >= _BYTES_AT_ONCE
+def _with_key_gap(source: Source) -> Source:
+    return source._replace(key_gap=key_gap_of(Path(source.path), source.stream_fps))

@@ -10,7 +10,7 @@ from seas_mm.index.folder import IndexFolder
 from seas_mm.index.manifest import FORMAT_VERSION
 from seas_mm.index.snapshot import Snapshot
 
-_FACTS = ("dated_by", "fps", "duration", "frames", "skipped", "detections", "problem")
+_FACTS = ("dated_by", "fps", "key_gap", "duration", "frames", "skipped", "detections", "problem")
 
 
 def summary(folder: IndexFolder) -> dict[str, Any]:

@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from numbers import Real
 from pathlib import Path
 
 from seas_mm.errors import InputError, one_line
@@ -81,6 +82,11 @@ class Watcher:
                 continue
             except OSError as error:
                 run.report.problems.append(one_line(path, error))
+
+
+def check_interval(seconds: float) -> None:
+    if not (isinstance(seconds, Real) and 0 <= seconds < math.inf):
+        raise InputError(f"the interval is {seconds}; give a number of seconds, 0 or more")
 
 
 def _opens(path: Path) -> bool:

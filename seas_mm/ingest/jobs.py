@@ -42,12 +42,12 @@ def tail_of(path: Path, stamp: str) -> bytes:
 
 @dataclass(frozen=True)
 class Batch:
-    """The people in one frame, or the end of a file.
+    """The people in some frames, or the end of a file.
 
     Attributes:
         source: as it stands once these rows are stored.
         rows: None at the end of a file.
-        skipped: the unchanged samples that the frame stands for.
+        skipped: the unchanged samples that the frames stand for.
         problem: a line that says why the file was not read whole.
     """
 
@@ -55,3 +55,4 @@ class Batch:
     rows: pa.RecordBatch | None = None
     skipped: int = 0
     problem: str | None = None
+    frames: int = 1

@@ -52,7 +52,7 @@ class _Reading:
 
     def __post_init__(self) -> None:
         self.source = self.job.source
-        self._tracker = Tracker(self.source.fps or 1, self.job.earlier)
+        self._tracker = Tracker(self.source.rate, self.job.earlier)
 
     def steps(self, model: Embedder) -> Iterator["_Step"]:
         try:
@@ -105,8 +105,9 @@ class _Reading:
             return
         video = Video(path, source.stream_fps, source.aspect)
         start = max(source.resume_at or 0, source.forgotten_until)
+        keyframes = source.key_gap is not None
         try:
-            yield from sample(video, source.fps, start, self.job.skip_unchanged)
+            yield from sample(video, source.fps, start, self.job.skip_unchanged, keyframes)
         except InputError as error:
             if isinstance(error.__cause__, MemoryError):  # not the file's fault
                 raise

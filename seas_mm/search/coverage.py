@@ -45,7 +45,7 @@ def _divided(scope: Scope, source: Source) -> Iterator[Stretch]:
         if source.resume_at is not None:
             read, unread = source.resume_at, NOT_INDEXED
         elif source.problem:
-            read, unread = (source.last_time or 0) + 1 / (source.fps or 1), UNREADABLE
+            read, unread = (source.last_time or 0) + 1 / source.rate, UNREADABLE
         start, ends = 0.0, [source.forgotten_until, min(window[0], read), min(window[1], read)]
         reasons = FORGOTTEN, OUTSIDE, None, OUTSIDE, unread
         for end, reason in zip([*ends, read, length], reasons, strict=True):

@@ -25,7 +25,7 @@ class Trail:
     """Between two detections a person is taken to move in a straight line."""
 
     def __init__(self, snapshot: Snapshot, stay: Stay) -> None:
-        self._fps = stay[0].source.fps or 1
+        self._rate = stay[0].source.rate
         pieces = [
             (np.nan_to_num(column[rows]) + (leg.source.recorded or 0), shard.boxes[rows])
             for leg in stay
@@ -38,7 +38,7 @@ class Trail:
 
     def box_at(self, source: Source, time: float, samples: float = 0.25) -> np.ndarray | None:
         """Return None for a time more than so many ``samples`` outside the stay."""
-        moment, slack = (source.recorded or 0) + time, samples / self._fps
+        moment, slack = (source.recorded or 0) + time, samples / self._rate
         if not self._moments[0] - slack <= moment <= self._moments[-1] + slack:
             return None
         return np.array([np.interp(moment, self._moments, side) for side in self._boxes.T])
@@ -48,7 +48,7 @@ def stay_at(snapshot: Snapshot, spot: Spot) -> Stay | None:
     """Return the stay of the person in a box, if they were detected there."""
     if (source := snapshot.sources.get(spot.source)) is None:
         return None
-    time, reach, tracks = spot.time or 0, 2 / (source.fps or 1), set()
+    time, reach, tracks = spot.time or 0, 2 / source.rate, set()
     for shard, span in spans_of(snapshot.shards, source.id):
         begun = np.nan_to_num(shard.times[span]) <= time + reach
         tracks.update(shard.tracks[span][begun & ~(shard.untils[span] < time - reach)].tolist())

@@ -1,0 +1,1 @@
+"""Files read by Ray actors, for the one committer. Touches no store."""

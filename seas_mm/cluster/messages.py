@@ -1,0 +1,85 @@
+"""What the committer's process, the foreman and the workers tell each other.
+
+Jobs and batches pass the foreman as bytes, so it needs none of their libraries.
+"""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from seas_mm.cluster.options import RayOptions
+
+OTHER_CONTENT = "the file there has other content"
+
+
+class Setup(NamedTuple):
+    """The first message. ``scratch`` is a private folder, which whoever lives longer deletes."""
+
+    options: RayOptions
+    device: str | None
+    scratch: str
+
+
+class Recipe(NamedTuple):
+    """How a worker gets the model. ``file`` is a checkpoint, unless it ``is_pickle``."""
+
+    file: str
+    is_pickle: bool
+    name: str
+    identity: str
+    scale: tuple[int, int] | None
+    precision: str | None
+
+
+@dataclass
+class Task:
+    """A job, named by its source's id.
+
+    Attributes:
+        is_light: whether it may go to a worker together with others, as a picture may.
+        refusals: for each node that lacks the file, why.
+    """
+
+    id: str
+    path: str
+    is_light: bool
+    job: bytes
+    refusals: dict[str, str] = field(default_factory=dict)
+
+
+class Piece(NamedTuple):
+    """Some pickled batches, and the warnings that were logged meanwhile."""
+
+    batches: bytes
+    notes: list[str]
+    is_last: bool
+
+
+class Staffed(NamedTuple):
+    """Ray is up, and has room for so many workers."""
+
+    workers: int
+
+
+class Read(NamedTuple):
+    batches: bytes
+
+
+class Lost(NamedTuple):
+    """The worker with these tasks has died. It may have finished some of them."""
+
+    ids: list[str]
+
+
+class Unseen(NamedTuple):
+    """No worker has this task's file."""
+
+    id: str
+    why: str
+
+
+class Note(NamedTuple):
+    text: str
+
+
+class Failed(NamedTuple):
+    text: str
