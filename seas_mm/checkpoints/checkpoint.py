@@ -13,6 +13,7 @@ from mmengine.registry import DefaultScope
 from torch import Tensor
 
 from seas_mm import __version__
+from seas_mm.checkpoints.blank import BlankWeights
 from seas_mm.checkpoints.files import NotPlainError, read_tensors, write_tensors
 from seas_mm.checkpoints.fit import check_fit
 from seas_mm.checkpoints.foreign import has_old_format, read_inertly
@@ -162,7 +163,8 @@ class Checkpoint:
     def build(self) -> Any:
         """Return the model with these weights, ready for inference."""
         check_names(self.model, self.test_pipeline, self.path)
-        model = build_named(self.model, self.path)
+        with BlankWeights():
+            model = build_named(self.model, self.path)
         check_fit(self.weights, without_memory(model.state_dict()), self.path)
         load_weights(model, self.weights)
         return model.eval()

@@ -21,11 +21,7 @@ def check_fit(given: Mapping[str, Any], wanted: Mapping[str, Tensor], source: ob
             for key in shared
             if not _has_shape(given[key], wanted[key])
         ],
-        "not finite": [
-            key
-            for key in shared
-            if isinstance(given[key], Tensor) and not given[key].isfinite().all()
-        ],
+        "not finite": [key for key in shared if not _is_finite(given[key])],
     }
     found = [f"{len(keys)} {kind} (first: {keys[0]})" for kind, keys in faults.items() if keys]
     if found:
@@ -44,6 +40,13 @@ def fitting(source: object, advice: str) -> Iterator[None]:
         raise InputError(
             f"{source}: the weights do not fit the model: {cause}. {advice}"
         ) from error
+
+
+def _is_finite(given: Any) -> bool:
+    if not isinstance(given, Tensor):
+        return True
+    # The sum is several times quicker, but it may overflow.
+    return bool(given.sum().isfinite() or given.isfinite().all())
 
 
 def _has_shape(given: Any, wanted: Tensor) -> bool:

@@ -4,6 +4,7 @@ It would search them again and again while they are imported, and at exit: secon
 """
 
 import gc
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -19,12 +20,12 @@ def own_process() -> None:
 @contextmanager
 def importing() -> Iterator[None]:
     """Collect nothing in the block. In our own process, never look at its objects again."""
-    was_enabled = gc.isenabled()
+    was_enabled, modules = gc.isenabled(), len(sys.modules)
     gc.disable()
     try:
         yield
     finally:
-        if _owns_process:
+        if _owns_process and len(sys.modules) > modules:
             gc.freeze()
         if was_enabled:
             gc.enable()

@@ -6,8 +6,6 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
-from matplotlib.backends.backend_agg import FigureCanvasAgg
-from matplotlib.figure import Figure
 from PIL import Image, ImageDraw
 
 from seas_mm.datasets.structures import Gallery, Scene, Split
@@ -161,6 +159,10 @@ def _gallery_sizes(evaluation: Evaluation) -> Image.Image | None:
 def _plot(
     curves: dict[str, tuple[list[int], list[float]]], x: str, y: str, ticks: list[int], scale: str
 ) -> Image.Image:
+    # Slow to import, and every model's load passes through this module.
+    from matplotlib.backends.backend_agg import FigureCanvasAgg
+    from matplotlib.figure import Figure
+
     figure = Figure(figsize=(6.4, 4.4), dpi=120, layout="constrained")
     axes = figure.add_subplot(xlabel=x, ylabel=y, xscale=scale)
     for name, (xs, ys) in curves.items():

@@ -8,6 +8,9 @@ from mmdet.registry import MODELS
 from torch import Tensor, nn
 from torch.nn import functional
 
+from seas_mm.compat.collector import importing
+from seas_mm.compat.deferring import import_without_compiler
+from seas_mm.compat.installation import require_extra
 from seas_mm.errors import InputError
 from seas_mm.models.timm_networks import TimmNetwork
 from seas_mm.models.two_step.crop_embedder import CropEmbedder
@@ -40,6 +43,9 @@ class TimmEmbedder(CropEmbedder):
         stripe_dims: int | None = None,
         options: dict[str, float] | None = None,
     ) -> None:
+        require_extra("two-step", "timm")
+        with importing():
+            import_without_compiler("timm")
         self._maker = maker = TimmNetwork(name, options or {})
         if not stripes and (layer != -1 or stripe_dims):
             raise InputError(f"the layer and stripe_dims of {name} need stripes, 1 or more")
