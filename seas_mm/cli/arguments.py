@@ -107,7 +107,7 @@ def open_index(args: argparse.Namespace) -> Any:
     """Return the ``PersonIndex`` that the arguments name."""
     given = vars(args)
     check_model_options(*map(given.get, ("device", "precision", "scale")))
-    if given.get("checkpoint"):
+    if given.get("checkpoint") and args.checkpoint.suffix != ".py":  # that gets better advice
         check_input(args.checkpoint.expanduser())
     if given.get("config"):
         find_config(args.config)
