@@ -6,9 +6,9 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
-from torchvision.ops import clip_boxes_to_image, nms, remove_small_boxes
 
 from seas_mm.models import JointSearch
+from seas_mm.models.rpn import plain_proposals
 
 
 class EmbedGraph(nn.Module):
@@ -18,9 +18,6 @@ class EmbedGraph(nn.Module):
         super().__init__()
         self.model = model
         self.width, self.height = size
-        for head in (model.rpn_head, model.detection_head, model.reid_head):
-            if hasattr(head, "bbox_coder"):
-                head.bbox_coder = _Decoder(head.bbox_coder)
         for module in model.modules():
             if isinstance(pool := getattr(module, "pool", None), nn.AdaptiveMaxPool2d):
                 module.pool = _UnrolledPool(pool)
@@ -45,30 +42,17 @@ class DetectGraph(EmbedGraph):
     """From an image to boxes, scores and vectors."""
 
     def forward(self, image: Tensor) -> Any:  # type: ignore[override]
-        scene_map, head = self.scene_map(image), self.model.detection_head
-        boxes, scores, shape = self._propose(scene_map), None, (self.height, self.width)
+        model, scene_map = self.model, self.scene_map(image)
+        head, scores, shapes = model.detection_head, None, [(self.height, self.width)]
+        outputs = model.rpn_outputs(scene_map)
+        (boxes,) = plain_proposals(model.rpn_head, outputs, shapes, model.test_cfg.rpn)
         if head is not None:
             logits, deltas = head(scene_map, functional.pad(_never_empty(boxes), (1, 0)))
-            boxes, scores = head.select(boxes, logits[1:], deltas[1:], shape)
-        if isinstance(self.model, JointSearch):
-            _, *outputs = self.model.reid_head.judge(scene_map, [_never_empty(boxes)])
-            return self.model.reid_head.select(boxes, scores, *(x[1:] for x in outputs), shape)
+            ((boxes, scores),) = head.select([boxes], logits[1:], deltas[1:], shapes)
+        if isinstance(model, JointSearch):
+            _, *judged = model.reid_head.judge(scene_map, [_never_empty(boxes)])
+            return model.reid_head.select([boxes], scores, *(x[1:] for x in judged), shapes)[0]
         return boxes, scores, self.embed(scene_map, boxes)
-
-    def _propose(self, scene_map: Tensor) -> Tensor:
-        # MMDetection's own version passes InstanceData around, which tracing freezes.
-        rpn, settings = self.model.rpn_head, self.model.test_cfg.rpn
-        (logits,), (deltas,) = self.model.rpn_outputs(scene_map)
-        grid = int(logits.shape[2]), int(logits.shape[3])
-        anchors = rpn.prior_generator.grid_priors([grid], device="cpu")[0]
-        scores, best = (
-            logits.permute(0, 2, 3, 1).flatten().topk(min(settings.nms_pre, len(anchors)))
-        )
-        deltas = deltas.permute(0, 2, 3, 1).reshape(-1, 4)[best]
-        boxes = rpn.bbox_coder.decode(anchors[best], deltas, max_shape=(self.height, self.width))
-        keep = remove_small_boxes(boxes, settings.min_bbox_size)
-        keep = keep[nms(boxes[keep], scores[keep].sigmoid(), settings.nms.iou_threshold)]
-        return boxes[keep[: settings.max_per_img]]
 
 
 def _never_empty(boxes: Tensor) -> Tensor:
@@ -81,16 +65,6 @@ def _joined_windows(windows: Tensor, height: int, width: int, *_: int) -> Tensor
     size, channels = int(windows.shape[1]), int(windows.shape[3])
     grid = windows.reshape(-1, height // size, width // size, size, size, channels)
     return grid.transpose(2, 3).reshape(-1, height, width, channels)
-
-
-class _Decoder:
-    """While exporting, MMDetection's coder clips with a module that it no longer has."""
-
-    def __init__(self, coder: Any) -> None:
-        self._coder = coder
-
-    def decode(self, boxes: Tensor, deltas: Tensor, max_shape: tuple[int, int]) -> Tensor:
-        return clip_boxes_to_image(self._coder.decode(boxes, deltas, None), max_shape)
 
 
 class _UnrolledPool(nn.Module):

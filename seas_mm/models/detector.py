@@ -23,6 +23,7 @@ from seas_mm.models.backbones.libraries import build_backbone
 from seas_mm.models.backbones.spelling import without_source
 from seas_mm.models.layers.precision import full_precision, widen
 from seas_mm.models.roi_heads.boxes import detections
+from seas_mm.models.rpn import Outputs, rpn_losses, rpn_proposals
 
 _IMAGENET = {"mean": [123.675, 116.28, 103.53], "std": [58.395, 57.12, 57.375]}
 
@@ -143,14 +144,8 @@ class SEAS(BaseDetector):
         scenes = batch_data_samples
         scene_maps = self.extract_feat(batch_inputs)
         outputs = self.rpn_outputs(scene_maps)
-        people = [
-            InstanceData(bboxes=truth.bboxes, labels=torch.zeros_like(truth.labels))
-            for truth in (scene.gt_instances for scene in scenes)
-        ]
-        ignored = [scene.get("ignored_instances") or None for scene in scenes]
         with full_precision(scene_maps):
-            metas = [scene.metainfo for scene in scenes]
-            losses = self.rpn_head.loss_by_feat(*outputs, people, metas, ignored)
+            losses = rpn_losses(self.rpn_head, outputs, scenes)
         proposals = self._proposals(outputs, scenes, self.train_cfg.rpn_proposal)
         return losses | self.head_losses(scene_maps, proposals, scenes)
 
@@ -162,24 +157,21 @@ class SEAS(BaseDetector):
         candidates = [torch.cat(pair) for pair in zip(refined, proposals, strict=True)]
         return losses | self.reid_head.loss(scene_maps, candidates, scenes)
 
-    def rpn_outputs(self, scene_maps: Tensor) -> list[list[Tensor]]:
-        """Return the RPN's logits and deltas in at least float32, as anchors take their type."""
-        return [[widen(x) for x in levels] for levels in self.rpn_head((scene_maps,))]
+    def rpn_outputs(self, scene_maps: Tensor) -> Outputs:
+        """Return the RPN's logits and deltas, computed in at least float32."""
+        # Half precision ties the scores of neighbouring anchors, and NMS then keeps other boxes.
+        with full_precision(scene_maps):
+            return list(self.rpn_head((widen(scene_maps),)))
 
     def propose(self, scene_maps: Tensor, scenes: SampleList) -> list[Tensor]:
         """Return each image's proposals, best first."""
-        # Half precision ties the scores of neighbouring anchors, and NMS then keeps other boxes.
-        with full_precision(scene_maps):
-            outputs = self.rpn_outputs(widen(scene_maps))
-        return self._proposals(outputs, scenes, self.test_cfg.rpn)
+        return self._proposals(self.rpn_outputs(scene_maps), scenes, self.test_cfg.rpn)
 
     def _proposals(
-        self, outputs: list[list[Tensor]], scenes: SampleList, settings: ConfigDict
+        self, outputs: Outputs, scenes: SampleList, settings: ConfigDict
     ) -> list[Tensor]:
-        metas = [scene.metainfo for scene in scenes]
         with torch.no_grad(), full_precision(outputs[0][0]):
-            found = self.rpn_head.predict_by_feat(*outputs, batch_img_metas=metas, cfg=settings)
-        return [proposals.bboxes for proposals in found]
+            return rpn_proposals(self.rpn_head, outputs, scenes, settings)
 
     def predict(
         self, batch_inputs: Tensor, batch_data_samples: SampleList, rescale: bool = True
@@ -232,10 +224,13 @@ class SEAS(BaseDetector):
 
 
 def _scale(scene: DetDataSample, like: Tensor) -> Tensor:
-    factors = scene.get("scale_factor", (1.0, 1.0))
-    return torch.tensor(factors, dtype=torch.float32, device=like.device).repeat(2)
+    return _sent(scene.get("scale_factor", (1.0, 1.0)), like).repeat(2)
 
 
 def _given_boxes(scene: DetDataSample, key: str, like: Tensor) -> Tensor:
-    boxes = torch.as_tensor(scene.get(key, []), dtype=torch.float32, device=like.device)
-    return boxes.reshape(-1, 4) * _scale(scene, like)
+    return _sent(scene.get(key, []), like).reshape(-1, 4) * _scale(scene, like)
+
+
+def _sent(values: Any, like: Tensor) -> Tensor:
+    """Copy numbers to the device, without waiting for the work that a GPU has yet to do."""
+    return torch.as_tensor(values, dtype=torch.float32).to(like.device, non_blocking=like.is_cuda)

@@ -1,5 +1,6 @@
 """OIM, NAE and SeqNet, from the parts of SEAS."""
 
+import torch
 from mmdet.registry import MODELS
 from mmdet.structures import SampleList
 from mmengine.structures import InstanceData
@@ -28,13 +29,9 @@ class JointSearch(SEAS):
         return losses | self.reid_head.loss(scene_maps, proposals, scenes)
 
     def detect(self, scene_maps: Tensor, scenes: SampleList) -> list[InstanceData]:
-        proposals = self.propose(scene_maps, scenes)
-        candidates: list[tuple[Tensor, Tensor | None]] = [(boxes, None) for boxes in proposals]
+        boxes, scores = self.propose(scene_maps, scenes), None
         if self.detection_head is not None:
-            first = self.detection_head.predict(scene_maps, proposals, scenes)
-            candidates = [(found.bboxes, found.scores) for found in first]
-        results = []
-        for scene_map, candidate, scene in zip(scene_maps, candidates, scenes, strict=True):
-            *placed, vectors = self.reid_head.detect(scene_map[None], *candidate, scene.img_shape)
-            results.append(detections(*placed, embeddings=vectors))
-        return results
+            first = self.detection_head.predict(scene_maps, boxes, scenes)
+            boxes, scores = [own.bboxes for own in first], torch.cat([own.scores for own in first])
+        found = self.reid_head.detect(scene_maps, boxes, scores, [s.img_shape for s in scenes])
+        return [detections(*placed, embeddings=vectors) for *placed, vectors in found]

@@ -48,3 +48,12 @@ def test_a_model_exports_at_a_size_that_needs_padding(name, tmp_path):
         model.detection_head.classifier.bias.data[0] = 3
     torch.save({"seas_mm": header, "state_dict": model.state_dict()}, tmp_path / "m.pth")
     assert export_onnx(tmp_path / "m.pth", tmp_path, (150, 170)).error < 1e-4
+
+
+def test_the_rpns_score_threshold_is_exported(tmp_path):
+    options = {"model.test_cfg.rpn.nms.score_threshold": 0.9, "model.detection_head.score_thr": 0.0}
+    header, model = describe(load_config(TINY, options)), tiny_model(options)
+    torch.save({"seas_mm": header, "state_dict": model.state_dict()}, tmp_path / "m.pth")
+    detect = onnxruntime.InferenceSession(export_onnx(tmp_path / "m.pth", tmp_path).files[0])
+    boxes, _, _ = detect.run(None, {"image": np.full((128, 256, 3), 128, np.uint8)})
+    assert not len(boxes)  # fresh proposals all score 0.5

@@ -79,7 +79,7 @@ def test_a_baseline_takes_odd_batches_and_half_precision(name):
         assert set(step(model, batch(*scenes))) == BASELINES[name]
     with torch.autocast("cpu", torch.bfloat16):
         losses = losses_of(model, batch([0, 1]))
-    assert {value.dtype for key, value in losses.items() if "rpn" not in key} == {torch.float32}
+    assert {value.dtype for value in losses.values()} == {torch.float32}
 
 
 @pytest.mark.parametrize("name", BASELINES)
@@ -159,6 +159,6 @@ def test_losses_and_memory_stay_float32_under_autocast(backbone, twins):
         losses = losses_of(model, batch([0, 1], [-1]))
     model.parse_losses(losses)[0].backward()
     model.reid_head.memory.commit()
-    assert {losses[name].dtype for name in LOSSES if "rpn" not in name} == {torch.float32}
+    assert {losses[name].dtype for name in LOSSES} == {torch.float32}
     lengths = model.reid_head.memory.table[:2].norm(dim=1)
     torch.testing.assert_close(lengths, torch.ones(2), atol=1e-6, rtol=0)

@@ -8,6 +8,7 @@ from mmengine.structures import InstanceData
 
 from seas_mm.checkpoints.checkpoint import build_model
 from seas_mm.configs import load_config
+from seas_mm.models.rpn import rpn_losses
 from tests.builders import NARROW_CONVNEXT
 
 PERSON, CROWD = [300.0, 200, 340, 320], [100.0, 50, 600, 500]
@@ -29,10 +30,11 @@ def instances(rows):
 
 def anchors_and_matches(model, people, ignored):
     (anchors,) = model.rpn_head.prior_generator.grid_priors([(45, 45)], device="cpu")
-    result = model.rpn_head.assigner.assign(
-        InstanceData(priors=anchors), instances(people), instances(ignored)
+    real = torch.ones(1, len(anchors), dtype=torch.bool)
+    (matches,) = model.rpn_head.assigner.assign_batch(
+        anchors[None], real, [instances(people)], [instances(ignored)]
     )
-    return anchors, result.gt_inds
+    return anchors, matches
 
 
 def test_a_person_in_a_crowd_keeps_their_anchors(model):
@@ -56,14 +58,15 @@ def test_regions_add_no_positive_and_their_people_are_never_background(model, pe
 def test_the_rpn_trains_on_no_anchor_of_an_ignored_person(model):
     anchors, matches = anchors_and_matches(model, [], [PERSON])
     on_them = bbox_overlaps(anchors, torch.tensor([PERSON]))[:, 0] > 0.3
-    valid = torch.ones(len(anchors), dtype=torch.bool)
     model.rpn_head.sampler.num = len(anchors)
-    meta = dict(img_shape=(720, 720))
-    targets = model.rpn_head._get_targets_single(
-        anchors, valid, instances([]), meta, instances([PERSON])
-    )
-    assert on_them.any() and not targets[1][on_them].any()
-    assert targets[1].sum() == (matches == 0).sum() > 0
+    scene = DetDataSample(gt_instances=instances([]), ignored_instances=instances([PERSON]))
+    scene.set_metainfo(dict(img_shape=(720, 720), pad_shape=(720, 720)))
+    logits = torch.zeros(1, 15, 45, 45, requires_grad=True)
+    losses = rpn_losses(model.rpn_head, [[logits], [torch.zeros(1, 60, 45, 45)]], [scene])
+    losses["loss_rpn_cls"].backward()
+    trained = logits.grad.permute(0, 2, 3, 1).flatten() != 0
+    assert on_them.any() and not trained[on_them].any()
+    assert trained.sum() == (matches == 0).sum() > 0
 
 
 def test_a_box_on_an_ignored_neighbour_does_not_take_a_persons_identity(model):
@@ -72,6 +75,6 @@ def test_a_box_on_an_ignored_neighbour_does_not_take_a_persons_identity(model):
         gt_instances=instances([PERSON]), ignored_instances=instances([neighbour])
     )
     far = [[0.0, 0, 20, 20 + n] for n in range(5)]
-    drawn = model.detection_head.sampler(torch.tensor([neighbour, close, *far]), scene)
+    (drawn,) = model.detection_head.sampler([torch.tensor([neighbour, close, *far])], [scene])
     assert sorted(drawn.boxes[drawn.identities == 0].tolist()) == [PERSON, close]
     assert neighbour not in drawn.boxes.tolist()

@@ -44,11 +44,12 @@ class SceneAttention(nn.Module):
         if len(counts) == 1:
             return self.out(self._attend(queries[None], tokens)[0])
         # Padding lives only here, so it never reaches a batch norm.
-        limits = torch.tensor(counts)[:, None]
-        image, slot = (torch.arange(max(*counts, 1)) < limits).nonzero().to(rows.device).unbind(1)
-        padded = queries.new_zeros(len(counts), max(*counts, 1), queries.shape[1])
-        padded = padded.index_put((image, slot), queries)
-        return self.out(self._attend(padded, tokens)[image, slot])
+        width = max(*counts, 1)
+        slots = torch.cat([torch.arange(n) + image * width for image, n in enumerate(counts)])
+        slots = slots.to(rows.device, non_blocking=True)
+        padded = queries.new_zeros(len(counts) * width, queries.shape[1])
+        padded = padded.index_put((slots,), queries).unflatten(0, (len(counts), width))
+        return self.out(self._attend(padded, tokens).flatten(0, 1)[slots])
 
     def _attend(self, queries: Tensor, tokens: Tensor) -> Tensor:
         query, key, value = (

@@ -3,7 +3,6 @@
 import torch
 from mmdet.registry import MODELS
 from torch import Tensor
-from torch.nn import functional
 
 from seas_mm.models.losses.memory import UNLABELLED
 from seas_mm.models.losses.oim import OIMLoss
@@ -35,11 +34,13 @@ class BOIMLoss(OIMLoss):
         present = rows.unique()
         anchors = torch.cat([labelled, table[present]])
         anchor_rows = torch.cat([rows, present])
+        stranger_rows = rows.new_full((len(strangers),), UNLABELLED)
         if self.table_negatives:
-            absent = ~torch.isin(torch.arange(len(table), device=rows.device), present)
-            strangers = torch.cat([strangers, table[absent]])
+            # The rows that are present come twice, which moves no minimum or maximum.
+            strangers = torch.cat([strangers, table])
+            stranger_rows = torch.cat([stranger_rows, torch.arange(len(table), device=rows.device)])
         similarity = anchors @ torch.cat([anchors, strangers]).T
-        candidate_rows = functional.pad(anchor_rows, (0, len(strangers)), value=UNLABELLED)
+        candidate_rows = torch.cat([anchor_rows, stranger_rows])
         same = anchor_rows[:, None] == candidate_rows
         positive = similarity.masked_fill(~same, torch.inf).min(1).values
         negative = similarity.masked_fill(same, -torch.inf).max(1).values

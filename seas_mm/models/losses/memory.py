@@ -1,5 +1,6 @@
 """The Online Instance Matching memory."""
 
+from collections import Counter
 from typing import Any
 
 import torch
@@ -63,20 +64,20 @@ class OIMMemory(nn.Module):
 
     def commit(self) -> None:
         """Write the proposed vectors."""
-        if self._proposed is not None:
-            vectors, identities = self._proposed
-            labelled = identities >= 0
-            self._blend(vectors[labelled], identities[labelled])
-            self._enqueue(vectors[~labelled])
-            self.discard()
-
-    def _blend(self, vectors: Tensor, rows: Tensor) -> None:
+        if self._proposed is None:
+            return
+        vectors, identities = self._proposed
         # Order matters only within an identity, so all first vectors go together, then all second.
-        turns = (rows[:, None] == rows).tril(-1).sum(1)
-        order, sizes = turns.argsort(), turns.bincount().tolist()
-        for turn in order.split(sizes):
-            blended = torch.lerp(vectors[turn], self.table[rows[turn]], self.momentum)
-            self.table[rows[turn]] = functional.normalize(blended)
+        turns = (identities[:, None] == identities).tril().sum(1) * (identities >= 0)
+        turns, order = turns.sort(stable=True)
+        sizes = Counter(turns.tolist())
+        strangers, *rounds = order.split([sizes[n] for n in range(max(sizes, default=0) + 1)])
+        for turn in rounds:
+            rows = identities[turn]
+            blended = torch.lerp(vectors[turn], self.table[rows], self.momentum)
+            self.table[rows] = functional.normalize(blended)
+        self._enqueue(vectors[strangers])
+        self.discard()
 
     def _enqueue(self, vectors: Tensor) -> None:
         if size := len(self.queue):

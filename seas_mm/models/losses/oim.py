@@ -5,6 +5,7 @@ from mmdet.registry import MODELS
 from torch import Tensor, nn
 from torch.nn import functional
 
+from seas_mm.models.batches import partition
 from seas_mm.models.losses.memory import UNLABELLED, OIMMemory
 
 
@@ -23,12 +24,12 @@ class OIMLoss(nn.Module):
 
     def forward(self, vectors: Tensor, identities: Tensor, memory: OIMMemory) -> Tensor:
         """Return the loss of people's unit vectors, (N, D), and table rows, (N,), -1 if unknown."""
-        known = identities != UNLABELLED
+        known, unknown = partition(identities != UNLABELLED)
         labelled, rows = vectors[known], identities[known]
         if not len(rows):
             return labelled.sum()  # a zero that stays on the graph
         logits = self.scale * labelled @ torch.cat([memory.table, memory.queue]).T
-        extra = self.extra_term(labelled, rows, vectors[~known].detach(), memory.table)
+        extra = self.extra_term(labelled, rows, vectors[unknown].detach(), memory.table)
         return self.loss_weight * (functional.cross_entropy(logits, rows) + extra)
 
     def extra_term(

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 
 from seas_mm.errors import InputError
 from seas_mm.models.backbones.base import Stage
+from seas_mm.models.batches import Shapes, decode
 from seas_mm.models.layers.initial import initialise
 from seas_mm.models.layers.norm import BatchNorm
 from seas_mm.models.layers.pooling import global_max
@@ -86,7 +87,7 @@ class PersonDetectionHead(BaseModule):
         self, scene_maps: Tensor, proposals: list[Tensor], scenes: SampleList
     ) -> tuple[dict[str, Tensor], list[Tensor]]:
         """Return the losses, and each image's samples after regression."""
-        samples = [self.sampler(*pair) for pair in zip(proposals, scenes, strict=True)]
+        samples = self.sampler(proposals, scenes)
         rois = bbox2roi([sample.boxes for sample in samples])
         logits, deltas = self(scene_maps, rois)
         people = torch.cat([sample.identities for sample in samples]) != BACKGROUND
@@ -96,12 +97,10 @@ class PersonDetectionHead(BaseModule):
                 "loss_cls": self.loss_cls(logits, (~people).long(), avg_factor=count),
                 "loss_bbox": regression_loss(self, deltas, samples, count),
             }
-            parts = deltas.detach().split([len(sample.boxes) for sample in samples])
-            refined = [
-                self.bbox_coder.decode(sample.boxes, part, max_shape=scene.img_shape)
-                for sample, part, scene in zip(samples, parts, scenes, strict=True)
-            ]
-        return losses, refined
+            counts = [len(sample.boxes) for sample in samples]
+            shapes = [scene.img_shape for scene in scenes]
+            refined = decode(self.bbox_coder, rois[:, 1:], deltas.detach(), counts, shapes)
+        return losses, list(refined.split(counts))
 
     def predict(
         self, scene_maps: Tensor, proposals: list[Tensor], scenes: SampleList
@@ -111,20 +110,14 @@ class PersonDetectionHead(BaseModule):
         logits, deltas = map(
             torch.cat, zip(*(self(scene_maps, rois) for rois in parts), strict=True)
         )
-        counts = [len(boxes) for boxes in proposals]
-        results = []
-        for own, own_logits, own_deltas, scene in zip(
-            proposals, logits.split(counts), deltas.split(counts), scenes, strict=True
-        ):
-            results.append(detections(*self.select(own, own_logits, own_deltas, scene.img_shape)))
-        return results
+        found = self.select(proposals, logits, deltas, [scene.img_shape for scene in scenes])
+        return [detections(*own) for own in found]
 
     def select(
-        self, proposals: Tensor, logits: Tensor, deltas: Tensor, image_shape: tuple[int, int]
-    ) -> tuple[Tensor, Tensor]:
-        """Return the boxes and scores that pass the threshold and NMS in one image."""
+        self, proposals: list[Tensor], logits: Tensor, deltas: Tensor, shapes: Shapes
+    ) -> list[tuple[Tensor, Tensor]]:
+        """Return each image's boxes and scores that pass the threshold and NMS."""
         with full_precision(logits):
             scores = logits.softmax(1)[:, 0]
-            boxes = self.bbox_coder.decode(proposals, deltas, max_shape=image_shape)
-            keep = survivors(self, boxes, scores)
-        return boxes[keep], scores[keep]
+            boxes, kept = survivors(self, proposals, deltas, scores, shapes)
+        return [(boxes[rows], scores[rows]) for rows in kept]

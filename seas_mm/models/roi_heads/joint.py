@@ -9,6 +9,7 @@ from mmdet.structures.bbox import bbox2roi
 from torch import Tensor, nn
 
 from seas_mm.errors import InputError
+from seas_mm.models.batches import Shapes
 from seas_mm.models.layers.norm import BatchNorm
 from seas_mm.models.layers.pooling import global_max
 from seas_mm.models.layers.precision import full_precision, widen
@@ -70,7 +71,7 @@ class JointHead(PersonReIDHead):
     def loss(
         self, scene_maps: Tensor, candidates: list[Tensor], scenes: SampleList
     ) -> dict[str, Tensor]:
-        samples = [self.sampler(*pair) for pair in zip(candidates, scenes, strict=True)]
+        samples = self.sampler(candidates, scenes)
         identities = torch.cat([sample.identities for sample in samples])
         embeddings, vectors, logits, deltas = self.judge(scene_maps, [s.boxes for s in samples])
         count = global_count(logits)
@@ -83,25 +84,28 @@ class JointHead(PersonReIDHead):
         return losses | self.identity_losses(embeddings, vectors, identities)
 
     def detect(
-        self, scene_map: Tensor, boxes: Tensor, scores: Tensor | None, image_shape: tuple[int, int]
-    ) -> tuple[Tensor, Tensor, Tensor]:
-        """Return the boxes, scores and vectors of one image's people, best first."""
-        parts = [self.judge(scene_map, [part])[1:] for part in boxes.split(BOXES_AT_ONCE)]
+        self, scene_maps: Tensor, boxes: list[Tensor], scores: Tensor | None, shapes: Shapes
+    ) -> list[tuple[Tensor, Tensor, Tensor]]:
+        """Return the boxes, scores and vectors of each image's people, best first."""
+        parts = [
+            self.judge(scene_map[None], [part])[1:]
+            for scene_map, own in zip(scene_maps, boxes, strict=True)
+            for part in own.split(BOXES_AT_ONCE)
+        ]
         vectors, logits, deltas = map(torch.cat, zip(*parts, strict=True))
-        return self.select(boxes, scores, vectors, logits, deltas, image_shape)
+        return self.select(boxes, scores, vectors, logits, deltas, shapes)
 
     def select(
         self,
-        boxes: Tensor,
+        boxes: list[Tensor],
         scores: Tensor | None,
         vectors: Tensor,
         logits: Tensor,
         deltas: Tensor,
-        image_shape: tuple[int, int],
-    ) -> tuple[Tensor, Tensor, Tensor]:
+        shapes: Shapes,
+    ) -> list[tuple[Tensor, Tensor, Tensor]]:
         """Keep what passes the threshold and NMS. An earlier head's ``scores`` stand, if given."""
         with full_precision(logits):
             scores = logits[:, 0].sigmoid() if scores is None else scores
-            boxes = self.bbox_coder.decode(boxes, deltas, max_shape=image_shape)
-            keep = survivors(self, boxes, scores)
-        return boxes[keep], scores[keep], vectors[keep]
+            moved, kept = survivors(self, boxes, deltas, scores, shapes)
+        return [(moved[rows], scores[rows], vectors[rows]) for rows in kept]

@@ -84,7 +84,7 @@ class PersonReIDHead(BaseModule):
         self, scene_maps: Tensor, candidates: list[Tensor], scenes: SampleList
     ) -> dict[str, Tensor]:
         """Return the losses of samples drawn from each image's candidate boxes."""
-        samples = [self.sampler(*pair) for pair in zip(candidates, scenes, strict=True)]
+        samples = self.sampler(candidates, scenes)
         identities = torch.cat([sample.identities for sample in samples])
         return self.loss_of_samples(scene_maps, [sample.boxes for sample in samples], identities)
 
@@ -103,7 +103,8 @@ class PersonReIDHead(BaseModule):
             losses = dict(self.head.loss(vectors, identities))
             if self.loss_bnr is not None:
                 losses["loss_bnr"] = self.loss_bnr(embeddings, is_person)
-            people = gather_rows(vectors[is_person]), gather_rows(identities[is_person])
+            rows = is_person.nonzero()[:, 0]
+            people = gather_rows(vectors[rows]), gather_rows(identities[rows])
             losses["loss_boim"] = self.loss_boim(*people, self.memory)
         self.memory.propose(*people)
         return losses

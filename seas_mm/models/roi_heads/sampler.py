@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import torch
 from mmdet.registry import TASK_UTILS
-from mmdet.structures import DetDataSample
-from mmengine.structures import InstanceData
+from mmdet.structures import SampleList
 from torch import Tensor
 
 from seas_mm.models.assigner import IgnoringAssigner
+from seas_mm.models.batches import padded, take
 from seas_mm.models.losses.memory import BACKGROUND
 
 
@@ -35,17 +35,38 @@ class BalancedSampler:
         self.fill = fill
         self.num = num
 
-    def __call__(self, candidates: Tensor, scene: DetDataSample) -> Samples:
-        truth = scene.gt_instances
-        boxes = torch.cat([candidates, truth.bboxes])
-        ignored = scene.get("ignored_instances")
-        matches = self.assigner.assign(InstanceData(priors=boxes), truth, ignored).gt_inds
+    def __call__(self, candidates: list[Tensor], scenes: SampleList) -> list[Samples]:
+        """Draw from each image's candidates and true boxes."""
+        truths = [scene.gt_instances for scene in scenes]
+        proposed, is_proposed = padded(candidates)
+        true_boxes, is_true = padded([truth.bboxes for truth in truths])
+        boxes, real = torch.cat([proposed, true_boxes], 1), torch.cat([is_proposed, is_true], 1)
+        ignored = [scene.get("ignored_instances") for scene in scenes]
+        matches = self.assigner.assign_batch(boxes, real, truths, ignored)
         # A true box stands for itself, even inside an ignored region.
-        matches[len(candidates) :] = torch.arange(1, len(truth) + 1, device=boxes.device)
-        order = torch.randperm(len(boxes), device=boxes.device)
-        people, background = order[matches[order] > 0], order[matches[order] == 0]
-        people = people[: self.num // 2 if self.fill else min(self.num // 2, len(background))]
-        background = background[: self.num - len(people) if self.fill else len(people)]
-        matched = matches[people] - 1
-        identities = torch.cat([truth.labels[matched], torch.full_like(background, BACKGROUND)])
-        return Samples(boxes[torch.cat([people, background])], identities, truth.bboxes[matched])
+        matches[:, proposed.shape[1] :] = torch.where(is_true, is_true.cumsum(1), -1)
+        people, is_person = shuffled_rows(matches > 0, self.num // 2)
+        background, is_background = shuffled_rows(matches == 0, self.num)
+        matched = matches.gather(1, people) - 1
+        on_people, on_background = take(boxes, people), take(boxes, background)
+        found = torch.stack([is_person.sum(1), is_background.sum(1)], 1).tolist()
+        samples = []
+        for image, truth in enumerate(truths):
+            positives, negatives = self._counts(*found[image])
+            own = matched[image, :positives]
+            drawn = on_people[image, :positives], on_background[image, :negatives]
+            identities = truth.labels[own], truth.labels.new_full((negatives,), BACKGROUND)
+            samples.append(Samples(torch.cat(drawn), torch.cat(identities), truth.bboxes[own]))
+        return samples
+
+    def _counts(self, people: int, background: int) -> tuple[int, int]:
+        if self.fill:
+            return people, min(background, self.num - people)
+        return min(people, background), min(people, background)
+
+
+def shuffled_rows(wanted: Tensor, most: int) -> tuple[Tensor, Tensor]:
+    """Draw up to ``most`` of each image's (B, N) wanted rows. Return them, and which are real."""
+    lots = torch.rand(wanted.shape, device=wanted.device).masked_fill(~wanted, -1)
+    lots, rows = lots.topk(min(most, wanted.shape[1]))
+    return rows, lots >= 0
