@@ -1,5 +1,6 @@
 """Mixed precision on CPU and GPU, with no step on a non-finite gradient."""
 
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -11,7 +12,7 @@ from mmengine.optim import OptimWrapper
 from torch import Tensor, nn
 from torch.optim import Optimizer
 
-from seas_mm.compat.torch_features import grad_scaler
+from seas_mm.compat.torch_features import HAS_CPU_FLOAT16, grad_scaler
 from seas_mm.errors import InputError
 
 _DTYPES = ("float16", "bfloat16", "float32")
@@ -25,6 +26,7 @@ class SafeAmpOptimWrapper(OptimWrapper):
         dtype: ``float16`` (which on a CPU means float32), ``bfloat16`` or ``float32``.
         loss_scale: options of float16's ``GradScaler``, ``dynamic`` for its defaults, or a number
             that the scale starts at and never exceeds.
+        emulate: use float16 and its loss scaler on a CPU too. That is slow, and meant for tests.
     """
 
     def __init__(
@@ -34,20 +36,23 @@ class SafeAmpOptimWrapper(OptimWrapper):
         loss_scale: dict | float | str = "dynamic",
         accumulative_counts: int = 1,
         clip_grad: dict | None = None,
+        emulate: bool = False,
     ) -> None:
         super().__init__(optimizer, accumulative_counts, clip_grad)
         if dtype not in _DTYPES:
             raise InputError(f"optim_wrapper.dtype is {dtype!r}; choose {', '.join(_DTYPES)}")
         self._parameters = [p for group in optimizer.param_groups for p in group["params"]]
         self.device_type = self._parameters[0].device.type
-        if dtype == "float16" and self.device_type != "cuda":
+        if emulate and not HAS_CPU_FLOAT16:
+            raise InputError("optim_wrapper.emulate needs torch 2.3 or later")
+        if dtype == "float16" and self.device_type != "cuda" and not emulate:
             print_log("float16 needs a CUDA GPU, so training runs in float32.", "current")
             dtype = "float32"
         self.dtype = getattr(torch, dtype)
         options = loss_scale if isinstance(loss_scale, dict) else {}
         if isinstance(loss_scale, int | float):
             options = {"init_scale": float(loss_scale), "growth_interval": 2**31 - 1}
-        self.loss_scaler = grad_scaler(enabled=dtype == "float16", **options)
+        self.loss_scaler = grad_scaler(self.device_type, dtype == "float16", **options)
         self.gradient_failed = False
 
     @contextmanager
@@ -73,9 +78,9 @@ class SafeAmpOptimWrapper(OptimWrapper):
             norm = self.clip_func(self._parameters, **self.clip_grad_kwargs)
         if norm is None:
             norm = nn.utils.clip_grad_norm_(self._parameters, torch.inf)
-        if norm.isfinite():
+        if math.isfinite(length := float(norm)):
             self.optimizer.step(**options)
-            self.message_hub.update_scalar("train/grad_norm", float(norm))
+            self.message_hub.update_scalar("train/grad_norm", length)
         else:
             # Overflow is routine while the loss scale is finding its level.
             self.gradient_failed = self.loss_scaler.get_scale() <= 1
