@@ -14,7 +14,7 @@ from seas_mm.boxes import iou
 from seas_mm.datasets.formats import find_format
 from seas_mm.datasets.problems import Problems
 from seas_mm.evaluation.ranking import average_precision
-from seas_mm.search.answering import MAX_COUNT
+from seas_mm.limits import MAX_COUNT
 from seas_mm.search.query import Query, embed_query
 from seas_mm.search.results import Question, Sighting
 from seas_mm.search.scope import Scope

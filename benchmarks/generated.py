@@ -1,6 +1,7 @@
 """Large indexes of made-up people, and a model that costs nothing."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any
@@ -19,67 +20,94 @@ from seas_mm.index.ledger import Recording
 from seas_mm.inference.embedder import People
 from seas_mm.ingest.rows import as_lists, row_schema
 
-DIMS, VISITS, FRAMES, PEOPLE_IN_A_GROUP, DAYS = 1024, 5, 10, 100, 30
-GROUP_ROWS = PEOPLE_IN_A_GROUP * VISITS * FRAMES
+DIMS, VISITS, PEOPLE_IN_A_GROUP, DAYS = 1024, 5, 100, 30
 FIRST_DAY = datetime(2026, 3, 1)
 _JPEG = cv2.imencode(".jpg", np.zeros((8, 4, 3), np.uint8))[1].tobytes()
 
 
-def _directions(stream: np.random.Generator, count: int, decay: float) -> np.ndarray:
-    """Return unit vectors whose variance falls as rank ** -decay, along random axes."""
-    spread = np.arange(1, DIMS + 1, dtype=np.float32) ** (-decay / 2)
-    spectrum = stream.standard_normal((count, DIMS), np.float32) * spread
-    return unit(np.fft.irfft(spectrum[:, ::2] + 1j * spectrum[:, 1::2], DIMS))
+@dataclass(frozen=True)
+class Crowd:
+    """People who pay several visits, alike by about 0.7, of some ``frames`` each.
+
+    Attributes:
+        decay: variance falls as rank ** -decay, along random axes. With 0, strangers share nothing.
+        jitter: how far a frame lies from its visit. With 0.23, frames are alike by about 0.95.
+    """
+
+    dims: int = DIMS
+    decay: float = 1.0
+    frames: int = 10
+    jitter: float = 0.23
+    seed: int = 0
+    cameras: int = 1
+    thumbnail_bytes: int = 2500
+
+    @property
+    def group_rows(self) -> int:
+        return PEOPLE_IN_A_GROUP * VISITS * self.frames
+
+    def directions(self, stream: np.random.Generator, count: int) -> np.ndarray:
+        spread = np.arange(1, self.dims + 1, dtype=np.float32) ** (-self.decay / 2)
+        spectrum = stream.standard_normal((count, self.dims), np.float32) * spread
+        return unit(np.fft.irfft(spectrum.view(np.complex64), self.dims))
+
+    def people(self, group: int) -> np.ndarray:
+        return self.directions(np.random.default_rng([0, group, self.seed]), PEOPLE_IN_A_GROUP)
+
+    def seen_again(
+        self, vectors: np.ndarray, stream: np.random.Generator, change: float = 0.65
+    ) -> np.ndarray:
+        return unit(vectors + change * self.directions(stream, len(vectors)))
+
+    def detections(self, group: int) -> np.ndarray:
+        stream = np.random.default_rng([1, group, self.seed])
+        visits = self.seen_again(self.people(group).repeat(VISITS, 0), stream)
+        return self.seen_again(visits.repeat(self.frames, 0), stream, self.jitter)
 
 
-def people_of(group: int, decay: float) -> np.ndarray:
-    return _directions(np.random.default_rng([0, group]), PEOPLE_IN_A_GROUP, decay)
+def path_at(root: Path, moment: datetime, camera: int = 0) -> Path:
+    return root / f"gate{camera or ''}" / f"{moment:%Y-%m-%d}" / f"{moment:%H-%M-%S}.mp4"
 
 
-def seen_again(
-    vectors: np.ndarray, change: float, stream: np.random.Generator, decay: float
-) -> np.ndarray:
-    return unit(vectors + change * _directions(stream, len(vectors), decay))
+def build_index(
+    root: Path, files: int, rows_in_a_file: int, crowd: Crowd | None = None, merging: bool = True
+) -> PersonIndex:
+    """Index files of 30 days, which do not exist, straight through the committer.
 
-
-def _visits(group: int, decay: float) -> np.ndarray:
-    """Each person pays several visits, alike by about 0.7, of frames alike by about 0.95."""
-    stream = np.random.default_rng([1, group])
-    visits = seen_again(people_of(group, decay).repeat(VISITS, 0), 0.65, stream, decay)
-    return seen_again(visits.repeat(FRAMES, 0), 0.23, stream, decay)
-
-
-def path_at(root: Path, moment: datetime) -> Path:
-    return root / "gate" / f"{moment:%Y-%m-%d}" / f"{moment:%H-%M-%S}.mp4"
-
-
-def build_index(root: Path, files: int, rows_in_a_file: int, decay: float = 1.0) -> PersonIndex:
-    """Index one camera's files of 30 days, which do not exist, straight through the committer."""
-    index, stream = PersonIndex(root / "index", RandomModel()), np.random.default_rng(3)
+    Without ``merging`` all is one commit, so each part is written once and holds about 32 MB.
+    """
+    crowd, stream = crowd or Crowd(), np.random.default_rng(3)
+    index = PersonIndex(root / "index", RandomModel(crowd.dims))
     index.add([])
+    places, frames = np.arange(rows_in_a_file), min(crowd.frames, rows_in_a_file)
+    times = (places // (VISITS * frames) * frames + places % frames) * 1.0  # five in each frame
+    padding = max(crowd.thumbnail_bytes - len(_JPEG), 0)
     with index.folder.writing() as committer:
         for file in range(files):
-            numbers = file * rows_in_a_file + np.arange(rows_in_a_file)
-            if numbers[0] % GROUP_ROWS == 0:
-                vectors = _visits(numbers[0] // GROUP_ROWS, decay)
-                committer.commit_and_merge()
-            path = path_at(root, FIRST_DAY + timedelta(days=DAYS * file / files))
-            id = veiled(path)[:32]
+            numbers = file * rows_in_a_file + places
+            if numbers[0] % crowd.group_rows == 0:
+                vectors = crowd.detections(numbers[0] // crowd.group_rows)
+                if merging:
+                    committer.commit_and_merge()
+            moment = FIRST_DAY + timedelta(days=DAYS * file / files)
+            id = veiled(path := path_at(root, moment, file % crowd.cameras))[:32]
             source = described(Source(id, id, str(path), fps=1, resume_at=None), readable=False)
             committer.ledger.put(Recording(id, id, 0, veiled(path), id, stream.bytes(132)))
-            committer.put(source._replace(duration=FRAMES, detections=len(numbers)))
+            duration = max(times[-1] + 1, crowd.frames)
+            committer.put(source._replace(duration=duration, detections=len(numbers)))
+            noise = stream.bytes(padding * len(numbers))
             columns = {
                 "id": numbers,
                 "source": [id] * len(numbers),
-                "track": numbers // min(FRAMES, rows_in_a_file),
-                "time": numbers % FRAMES * 1.0,
-                "until": numbers % FRAMES * 1.0,
+                "track": numbers // frames,
+                "time": times,
+                "until": times,
                 "box": as_lists(np.ones((len(numbers), 4), np.float32)),
                 "score": np.ones(len(numbers), np.float32),
-                "vector": as_lists(vectors[numbers % GROUP_ROWS]),
-                "thumbnail": [_JPEG + stream.bytes(2500 - len(_JPEG)) for _ in numbers],
+                "vector": as_lists(vectors[numbers % crowd.group_rows]),
+                "thumbnail": [_JPEG + noise[n * padding : (n + 1) * padding] for n in places],
             }
-            committer.append(pa.table(columns, row_schema(DIMS)))
+            committer.append(pa.table(columns, row_schema(crowd.dims)))
         committer.commit_and_merge()
         Learner(committer).finish()
     return index
@@ -89,11 +117,11 @@ class RandomModel:
     """An ``Embedder`` that sees five strangers in every frame."""
 
     name = identity = "random"
-    embed_dims, batch_size, on_cpu, needs_scene = DIMS, 1, True, False
+    batch_size, on_cpu, needs_scene = 1, True, False
     scale: tuple[int, int] | None = None
 
-    def __init__(self) -> None:
-        self._stream = np.random.default_rng(4)
+    def __init__(self, dims: int = DIMS) -> None:
+        self.embed_dims, self._stream = dims, np.random.default_rng(4)
 
     def prepare(self, pixels: np.ndarray, name: str) -> Any:
         return pixels
@@ -103,7 +131,7 @@ class RandomModel:
         return [People(boxes, np.ones(5), self.embed_boxes(x, boxes)) for x in prepared]
 
     def embed_boxes(self, prepared: Any, boxes: np.ndarray) -> np.ndarray:
-        return _directions(self._stream, len(boxes), 1.0)
+        return Crowd(self.embed_dims).directions(self._stream, len(boxes))
 
     def embed_crop(self, pixels: np.ndarray, box: np.ndarray, person_height: float) -> np.ndarray:
         return self.embed_boxes(pixels, box[None])[0]

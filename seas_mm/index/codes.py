@@ -1,4 +1,4 @@
-"""Short codes of vectors, from which their similarity to a query can be estimated quickly.
+"""Short codes of vectors of any length, which tell quickly how similar they may be to a query.
 
 A code is the signs of a vector's offset from its shard's centre, along random orthogonal axes. The
 share of signs in which two codes differ is about the angle between the offsets, over pi.
@@ -10,13 +10,13 @@ from functools import cache
 import cv2
 import numpy as np
 import pyarrow as pa
-from scipy.fft import dct
 
+from seas_mm.index.ceilings import Ceilings, Probe, Rows
 from seas_mm.ingest.rows import as_lists, as_matrix
 
 COLUMNS = ["code", "offset_length", "offset_along_centre"]
-# In a fitted metric strangers lie closer together, and it takes more bits to rank them.
-PLAIN_BITS, FITTED_BITS = 512, 1024
+PLAIN_BITS = 512
+_DEVIATIONS = 2
 _ROWS_AT_ONCE = 2048
 
 
@@ -37,33 +37,28 @@ def with_codes(rows: pa.Table, vectors: np.ndarray, bits: int) -> pa.Table:
     )
 
 
-class Probe:
-    """A query, ready to be compared with the codes of any shard."""
-
-    def __init__(self, vector: np.ndarray, bits: int) -> None:
-        self.vector = vector
-        self.projected = _projected(vector[None], bits)
-
-
 class Codes:
     def __init__(self, rows: pa.RecordBatch, bits: int) -> None:
         self._codes = as_matrix(rows["code"])
         self._lengths, self._along = (rows[name].to_numpy() for name in COLUMNS[1:])
         self._centre = np.frombuffer(bytes.fromhex(rows.schema.metadata[b"centre"].decode()), "<f4")
-        self._projected_centre = _projected(self._centre[None], bits)
+        self._bits, self._projected_centre = bits, _projected(self._centre, bits)
 
-    def estimate(self, probe: Probe, rows: np.ndarray | slice) -> np.ndarray:
-        """Return about the dot products of these rows with the query."""
-        own = _code(probe.projected - self._projected_centre)
+    def ceilings(self, probe: Probe, rows: Rows) -> Ceilings:
+        """Return a ceiling for the dot product of each of these rows with the query."""
+        own = _code(probe.form(_projected, self._bits) - self._projected_centre)
         differing, _ = cv2.batchDistance(
             self._codes[rows], own, cv2.CV_32S, normType=cv2.NORM_HAMMING, K=1
         )
-        cosines = _cosines(8 * own.shape[1]) * np.linalg.norm(probe.vector - self._centre)
-        estimates = cosines.take(differing.ravel()) * self._lengths[rows]
-        return estimates + self._along[rows] + probe.vector @ self._centre
+        cosines = _highest_cosines(8 * own.shape[1]) * np.linalg.norm(probe.vector - self._centre)
+        values = cosines.take(differing.ravel()) * self._lengths[rows]
+        return Ceilings.of_each(rows, values + self._along[rows] + probe.vector @ self._centre)
 
 
 def _projected(vectors: np.ndarray, bits: int) -> np.ndarray:
+    from scipy.fft import dct  # slow to import, and most searches do without
+
+    vectors = np.atleast_2d(vectors)
     # Random signs and a cosine transform make a rotation that needs no stored matrix.
     turned = dct(vectors[:, None] * _signs(vectors.shape[1], bits), norm="ortho")
     return turned.reshape(len(vectors), -1)
@@ -82,5 +77,7 @@ def _signs(dims: int, bits: int) -> np.ndarray:
 
 
 @cache
-def _cosines(bits: int) -> np.ndarray:
-    return np.cos(np.linspace(0, np.pi, bits + 1, dtype=np.float32))
+def _highest_cosines(bits: int) -> np.ndarray:
+    """For each number of differing signs, the cosine if chance has added some to that number."""
+    shares = np.linspace(0, 1, bits + 1, dtype=np.float32) - _DEVIATIONS * 0.5 / bits**0.5
+    return np.cos(np.pi * shares.clip(0))

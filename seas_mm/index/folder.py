@@ -87,6 +87,10 @@ class IndexFolder:
     def manifest(self) -> Manifest:
         return self._snapshots.state().manifest
 
+    def format_version(self) -> int:
+        """An index of format 2 is read as it is, and becomes the current one when it is written."""
+        return int((self._stated() or {}).get("format_version", FORMAT_VERSION))
+
     def snapshot(self) -> Snapshot:
         """Return the index as it is now."""
         return self._snapshots.latest()
@@ -134,7 +138,7 @@ class IndexFolder:
 
     def _migrate(self, vet: Vet) -> None:
         stated, generations = self._stated() or {}, self._generations()
-        has_counted = stated.get("format_version") == FORMAT_VERSION or self._replaced()
+        has_counted = stated.get("format_version") in (2, FORMAT_VERSION) or self._replaced()
         if has_counted and (self.path / _READY).exists():
             self._put_in_place()  # a kill came just before
             return

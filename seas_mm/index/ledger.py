@@ -100,6 +100,10 @@ class Ledger:
             raise damaged(self.path, "its checksum is wrong")
         return State(Manifest.from_fields(json.loads(rows[0][0])), rows[0][1], parts)
 
+    def checksum(self) -> list[Any]:
+        """Return the stored checksum of the ``state``, which is far quicker to read."""
+        return self._run("SELECT checksum FROM state")
+
     def commit(self, before: State, after: State) -> None:
         for part in set(before.parts) - set(after.parts):
             self._run("DELETE FROM parts WHERE name = ?", part.name)

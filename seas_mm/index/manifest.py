@@ -8,7 +8,7 @@ from typing import Any
 
 from seas_mm.inference.embedder import Embedder
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MAX_NEW_SHARE = 0.1
 
 

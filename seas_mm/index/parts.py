@@ -1,10 +1,13 @@
 """The tables' files. Each is written once, and holds rows of one kind and, as a rule, one day."""
 
+import ctypes
 import math
+import mmap
 import os
 import secrets
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -41,18 +44,38 @@ def write_part(folder: Path, kind: str, day: int, commit: int, table: pa.Table, 
     return Part(path.name, kind, day, path.stat().st_size, memo.digest(path))
 
 
-def read_part(folder: Path, part: Part, memo: Memo) -> pa.RecordBatch:
-    """Map a part into memory. Its checksum is checked once for each change of its stamp."""
+def read_part(folder: Path, part: Part, memo: Memo) -> tuple[pa.RecordBatch, pa.Buffer]:
+    """Map a part into memory, and return its rows and the mapping.
+
+    Its checksum is checked once for each change of its stamp.
+    """
     path = folder / Path(part.name).name
     if memo.digest(path) != part.digest:
         raise damaged(path, "its checksum is wrong")
     try:
         with pa.memory_map(os.fsencode(path)) as file:
-            rows = pa.ipc.open_file(file).get_batch(0)
+            mapping = file.read_buffer()
+        rows = pa.ipc.open_file(mapping).get_batch(0)
         rows.validate(full=True)
     except pa.ArrowException as error:
         raise damaged(path, error) from error
-    return rows
+    return rows, mapping
+
+
+def release(mapping: pa.Buffer) -> None:
+    """Leave a part's pages to the system's cache, from which they come back when they are read.
+
+    A row that is read brings up to 2 MB around it, so a process would soon hold the whole index.
+    Python's own ``mmap`` can do this, but keeps a file open for each of thousands of parts.
+    """
+    if os.name == "posix":
+        place = ctypes.c_void_p(mapping.address), ctypes.c_size_t(mapping.size)
+        _system().madvise(*place, mmap.MADV_DONTNEED)
+
+
+@cache
+def _system() -> ctypes.CDLL:
+    return ctypes.CDLL(None)
 
 
 def damaged(path: Path, cause: object) -> StorageError:

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from seas_mm.index import codes
+from seas_mm.index.parts import release
 from seas_mm.ingest.colours import colours_of
 from seas_mm.ingest.rows import as_matrix
 from seas_mm.ingest.tracks import Seen
@@ -23,13 +24,14 @@ def shard_table(rows: pa.Table) -> pa.Table:
 class Shard:
     """Columns as NumPy arrays. For a still, ``times`` and ``untils`` are NaN."""
 
-    def __init__(self, rows: pa.RecordBatch) -> None:
-        self.rows = rows
+    def __init__(self, rows: pa.RecordBatch, mapping: pa.Buffer) -> None:
+        self.rows, self._mapping = rows, mapping
         self.boxes, self.vectors = as_matrix(rows["box"]), as_matrix(rows["vector"])
         self.ids, self.tracks, self.commits, self.times, self.untils = (
             rows[name].to_numpy(zero_copy_only=False)
             for name in ("id", "track", "commit", "time", "until")
         )
+        self.release()
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -39,11 +41,15 @@ class Shard:
         """The rows of each source."""
         runs = pc.run_end_encode(self.rows["source"])
         ends = runs.run_ends.to_pylist()
+        self.release()
         return dict(zip(runs.values.to_pylist(), map(slice, [0, *ends], ends), strict=True))
 
     @cached_property
     def codes(self) -> codes.Codes:
         return codes.Codes(self.rows, codes.PLAIN_BITS)
+
+    def release(self) -> None:
+        release(self._mapping)
 
     def value(self, column: str, row: int) -> Any:
         return self.rows[column][row].as_py()

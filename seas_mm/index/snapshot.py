@@ -1,6 +1,6 @@
 """An index as of one commit, and the loading of it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import closing
 from functools import cached_property
 from pathlib import Path
@@ -33,8 +33,8 @@ from seas_mm.index.shard import Shard
 Contents = dict[Part, Any]
 """What ``load_part`` gives for each part. Later parts' sources replace earlier ones."""
 
+_MAX_HELD_BYTES = 1 << 30
 _READERS: dict[str, Callable] = {
-    DETECTIONS: Shard,
     SOURCES: catalog.from_rows,
     METRIC: metric_from_rows,
     FITTED: FittedRows,
@@ -42,7 +42,8 @@ _READERS: dict[str, Callable] = {
 
 
 def load_part(folder: Path, part: Part, memo: Memo) -> Any:
-    return _READERS[part.kind](read_part(folder, part, memo))
+    rows, mapping = read_part(folder, part, memo)
+    return Shard(rows, mapping) if part.kind == DETECTIONS else _READERS[part.kind](rows)
 
 
 def shards_in(contents: Contents) -> list[Shard]:
@@ -70,6 +71,12 @@ class Snapshot:
             elif part.kind == METRIC:
                 self.metric, self.fitted_at = content, commit_of(part.name)
         self._counts: dict[Callable, int] = {}
+        self._is_large = sum(part.size for part in contents) > _MAX_HELD_BYTES
+
+    def release(self, shards: Iterable[Shard] | None = None) -> None:
+        """Let go of the memory that reading some or all shards took, if the index is large."""
+        for shard in (shards or self.shards) if self._is_large else ():
+            shard.release()
 
     def count_sources(self, test: Callable[[Source], bool]) -> int:
         if test not in self._counts:
@@ -96,6 +103,16 @@ class Snapshot:
             shard: shard.for_each_row([self.sources[id].recorded for id in shard.spans])
             for shard in self.shards
         }
+
+    @cached_property
+    def periods(self) -> dict[Shard, tuple[float, float]]:
+        """When each shard's first row begins and its last one ends; NaN if any has no date."""
+        periods = {}
+        for shard, starts in self.starts.items():
+            times, untils = (starts + np.nan_to_num(own) for own in (shard.times, shard.untils))
+            periods[shard] = float(times.min()), float(untils.max())
+            self.release([shard])
+        return periods
 
     @cached_property
     def fitted(self) -> dict[Shard, FittedRows]:
@@ -126,11 +143,16 @@ class Snapshots:
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        self._last: tuple[Snapshot | None, dict[Part, str]] = None, {}
+        self._last: tuple[Snapshot | None, list[str]] = None, []
+        self._state: tuple[object, State] | None = None
 
     def state(self) -> State:
         with closing(Ledger(self._folder)) as ledger:
-            return ledger.state()
+            # The checksum shows any commit, and the stamp any damage.
+            version, known = (ledger.checksum(), stamp_of(ledger.path)), self._state
+            if known is None or known[0] != version:
+                self._state = known = version, ledger.state()
+        return known[1]
 
     def latest(self) -> Snapshot:
         while True:
@@ -142,16 +164,17 @@ class Snapshots:
                     raise damaged(Path(error.filename or self._folder), "it is missing") from error
 
     def _load(self, state: State) -> Snapshot:
-        last, stamps_before = self._last
-        stamps = {part: stamp_of(f"{self._folder}/{part.name}") for part in state.parts}
+        (last, stamps_before), folder = self._last, str(self._folder)
+        stamps = [stamp_of(f"{folder}/{part.name}") for part in state.parts]
         if last and (last.state, stamps_before) == (state, stamps):
             return last
+        known = dict(zip(last.state.parts, stamps_before, strict=True)) if last else {}
         with closing(Memo(self._folder)) as memo:
             contents = {
                 part: last.contents[part]
-                if last and stamps_before.get(part) == stamp
+                if last and known.get(part) == stamp
                 else load_part(self._folder, part, memo)
-                for part, stamp in stamps.items()
+                for part, stamp in zip(state.parts, stamps, strict=True)
             }
         self._last = (snapshot := Snapshot(state, contents)), stamps
         return snapshot

@@ -7,7 +7,6 @@ from typing import Any
 from seas_mm.footage.moments import iso_date
 from seas_mm.footage.source import Source
 from seas_mm.index.folder import IndexFolder
-from seas_mm.index.manifest import FORMAT_VERSION
 from seas_mm.index.snapshot import Snapshot
 
 _FACTS = ("dated_by", "fps", "key_gap", "duration", "frames", "skipped", "detections", "problem")
@@ -23,7 +22,7 @@ def summary(folder: IndexFolder) -> dict[str, Any]:
         del calibration["commit"], calibration["fitted_at"]
     with folder.ledger() as ledger, folder.recogniser() as recogniser:
         return {
-            "format_version": FORMAT_VERSION,
+            "format_version": folder.format_version(),
             "model": manifest.model,
             "embed_dims": manifest.embed_dims,
             "scale": manifest.scale,

@@ -3,6 +3,7 @@
 from seas_mm.errors import InputError
 from seas_mm.footage.source import Source
 from seas_mm.index.snapshot import Snapshot
+from seas_mm.limits import check_question
 from seas_mm.search.comparison import Comparison
 from seas_mm.search.coverage import why_nothing
 from seas_mm.search.ranking import best_stays
@@ -12,22 +13,10 @@ from seas_mm.search.sightings import Describer, StateOf
 from seas_mm.search.stays import Stay, id_of, stays_named
 from seas_mm.search.trails import stay_at
 
-MAX_COUNT, MAX_MARKS = 10_000, 2_000
-ORDERS = ("similarity", "time")
-
-
-def check_count(name: str, count: int) -> None:
-    if not 1 <= count <= MAX_COUNT:
-        raise InputError(f"{name} is {count}; it must lie from 1 to {MAX_COUNT:,}")
-
 
 def marked_stays(question: Question, snapshot: Snapshot) -> tuple[list[Stay], list[Stay]]:
     """Check a question, and return the stays that it keeps and rejects."""
-    check_count("top-k", question.top_k)
-    if question.order not in ORDERS:
-        raise InputError(f"the order is {question.order!r}; choose {' or '.join(ORDERS)}")
-    if len(question.like) + len(question.unlike) > MAX_MARKS:
-        raise InputError(f"at most {MAX_MARKS:,} sightings can be kept or rejected")
+    check_question(question.top_k, question.order, [*question.like, *question.unlike])
     kept, rejected = (stays_named(snapshot, ids) for ids in (question.like, question.unlike))
     if both := [stay for stay in kept if stay in rejected]:
         raise InputError(f"{id_of(snapshot, both[0])}: is named by both --like and --unlike")
@@ -58,6 +47,7 @@ def answer(scope: Scope, question: Question, state_of: StateOf) -> SearchResult:
     result.notes += notes_on(scope)
     if question.order == "time":
         result.matches = in_time_order(matches)
+    snapshot.release()
     return result
 
 

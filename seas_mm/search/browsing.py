@@ -2,13 +2,15 @@
 
 import numpy as np
 
+from seas_mm.index.ceilings import Ceilings, Rows
 from seas_mm.index.shard import Shard
 from seas_mm.index.snapshot import Snapshot
-from seas_mm.search.answering import check_count, notes_on
+from seas_mm.limits import check_count
+from seas_mm.search.answering import notes_on
 from seas_mm.search.coverage import why_nothing
 from seas_mm.search.ranking import best_stays
 from seas_mm.search.results import SearchResult, in_time_order
-from seas_mm.search.scope import Rows, Scope
+from seas_mm.search.scope import Scope
 from seas_mm.search.sightings import Describer, StateOf
 
 _AFTER_ALL_DATES, _LONGEST_FILE = 1e11, 1e7  # seconds
@@ -23,6 +25,7 @@ def browse(scope: Scope, limit: int, newest_first: bool, state_of: StateOf) -> S
     verdict = f"Who was seen, the {'newest' if newest_first else 'oldest'} first."
     if not matches:
         verdict, _ = why_nothing(scope)
+    scope.snapshot.release()
     return SearchResult(matches, None, verdict, scope, notes=notes_on(scope), more=more)
 
 
@@ -44,4 +47,5 @@ class _Clock:
             scores[undated] = -(_AFTER_ALL_DATES + _LONGEST_FILE * places + times)[undated]
         return scores
 
-    estimate = exact
+    def ceilings(self, shard: Shard, rows: Rows) -> Ceilings:
+        return Ceilings.of_each(rows, self.exact(shard, rows))

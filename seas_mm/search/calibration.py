@@ -19,6 +19,7 @@ from seas_mm.images import read_image
 from seas_mm.index.manifest import Calibration
 from seas_mm.index.snapshot import Snapshot
 from seas_mm.inference.embedder import Embedder
+from seas_mm.limits import check_rate
 from seas_mm.search.query import usual_height
 
 _PICTURES_PER_PERSON = 3
@@ -26,8 +27,7 @@ _PICTURES_PER_PERSON = 3
 
 def check_support(rate: float, people: int) -> None:
     """Refuse a rate that so many people cannot vouch for."""
-    if not 0 < rate < 1:
-        raise InputError(f"the rate is {rate}; give a fraction between 0 and 1, such as 0.05")
+    check_rate(rate)
     if people < (needed := math.ceil(1 / rate - 1e-9) - 1):
         lowest = math.ceil(1000 / (people + 1)) / 1000
         raise InputError(

@@ -7,10 +7,9 @@ import numpy as np
 
 from seas_mm.boxes import intersection
 from seas_mm.evaluation.ranking import unit
-from seas_mm.index.codes import FITTED_BITS, PLAIN_BITS, Probe
+from seas_mm.index.ceilings import Ceilings, Probe, Rows
 from seas_mm.index.shard import Shard
 from seas_mm.index.snapshot import Snapshot
-from seas_mm.search.scope import Rows
 from seas_mm.search.stays import Stay, rows_of
 
 _RIDGE = 1.0  # chosen on PRW's training frames and PETS 2009, where 0.5 to 2 do about as well
@@ -53,7 +52,7 @@ class Comparison:
             query = direction(*np.split(np.vstack([points, *companions]), [len(given) + len(kept)]))
         else:
             query = given.mean(0)
-        self._probe = Probe(query, FITTED_BITS if metric else PLAIN_BITS)
+        self._probe = Probe(query)
         # Taken back to the model's space, the query meets the stored vectors as they are.
         self._weights = metric.matrix @ query if metric else query
         self._offset = metric.origin @ self._weights if metric else 0
@@ -64,13 +63,14 @@ class Comparison:
             products = shard.vectors[rows] @ self._weights
         else:
             products = (shard.vectors @ self._weights)[rows]
+        self._snapshot.release([shard])
         if self.metric is None:
             return products
         return (products - self._offset) / self._snapshot.fitted[shard].lengths[rows]
 
-    def estimate(self, shard: Shard, rows: Rows) -> np.ndarray:
+    def ceilings(self, shard: Shard, rows: Rows) -> Ceilings:
         codes = self._snapshot.fitted[shard].codes if self.metric else shard.codes
-        return codes.estimate(self._probe, rows)
+        return codes.ceilings(self._probe, rows)
 
     def _in_metric(self, vectors: np.ndarray) -> np.ndarray:
         return self.metric(vectors) if self.metric else np.asarray(vectors, np.float32)

@@ -1,19 +1,19 @@
 """From a query's vector to the most similar stays."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple, Protocol
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
+from seas_mm.index.ceilings import Ceilings, Rows
 from seas_mm.index.shard import Shard
-from seas_mm.search.scope import Rows, Scope
+from seas_mm.search.scope import Scope
 from seas_mm.search.stays import Leg, Stay, leg_at, stay_of
 
 EXACT_ROWS = 50_000
-_HITS_PER_STAY, _MIN_HITS = 12, 512
-_RESCORED = 16  # times the hits that are then believed
+_MIN_BATCH, _GROUPS_PER_TRACK, _GROWTH = 64, 2, 4
+_SAMPLED = 16
+_SCORED = np.dtype([("score", float), ("track", np.int64), ("shard", int), ("row", int)])
 
 
 class Scorer(Protocol):
@@ -21,7 +21,7 @@ class Scorer(Protocol):
 
     def exact(self, shard: Shard, rows: Rows) -> np.ndarray: ...
 
-    def estimate(self, shard: Shard, rows: Rows) -> np.ndarray: ...
+    def ceilings(self, shard: Shard, rows: Rows) -> Ceilings: ...
 
 
 class Hit(NamedTuple):
@@ -40,58 +40,70 @@ def best_stays(
     """Return the best hit of each of the ``count`` best stays, best first."""
     if not scope.rows:
         return []
-    field = _Field(scope, scorer, exact)
-    snapshot, wanted = scope.snapshot, max(count * _HITS_PER_STAY, _MIN_HITS)
+    field, snapshot = _Field(scope, scorer, exact), scope.snapshot
     hits: list[Hit] = []
     known = {leg.track for stay in without for leg in stay}
-    while best := field.best(wanted):
-        for similarity, shard, row in best:
+    # A stay that crosses files has several tracks, so one round may not be enough.
+    while len(hits) < count and (leaders := field.leaders(count - len(hits), known)):
+        for similarity, shard, row in leaders:
             if int(shard.tracks[row]) not in known:
                 leg = leg_at(snapshot, shard, row)
                 hits.append(Hit(similarity, shard, row, leg, stay_of(snapshot, leg)))
                 known.update(leg.track for leg in hits[-1].stay)
-                if len(hits) == count:
-                    break
-        if len(hits) == count or len(best) < wanted:
-            break
-        field.shut_out(known)  # someone who stands still fills any number of hits
     return sorted(hits, key=lambda hit: -hit.similarity)
 
 
 class _Field:
-    """A score for each row of a scope: its similarity or, among many rows, an estimate of it."""
+    """A scope's rows, in groups with a ceiling each. The highest groups are opened and scored."""
 
     def __init__(self, scope: Scope, scorer: Scorer, exact: bool) -> None:
-        self._scorer, self._selections = scorer, list(scope.rows.items())
-        self._starts = np.cumsum([0, *(len(s.tracks[rows]) for s, rows in self._selections)])
-        self._exact = exact or self._starts[-1] <= EXACT_ROWS
-        score = scorer.exact if self._exact else scorer.estimate
-        self._scores = np.concatenate([score(shard, rows) for shard, rows in self._selections])
+        self._scorer, self._shards = scorer, list(scope.rows)
+        self._exact = exact or scope.count <= EXACT_ROWS
+        self._groups = [
+            Ceilings.of_each(rows, scorer.exact(shard, rows))
+            if self._exact
+            else scorer.ceilings(shard, rows)
+            for shard, rows in scope.rows.items()
+        ]
+        self._starts = np.cumsum([0, *(len(groups.values) for groups in self._groups)])
+        self._unopened = np.concatenate([groups.values for groups in self._groups])
+        self._best = np.empty(0, _SCORED)
 
-    def best(self, count: int) -> list[tuple[float, Shard, int]]:
-        """Return the best rows, with their exact similarities."""
-        places = _highest(self._scores, count if self._exact else count * _RESCORED)
+    def leaders(self, count: int, known: set[int]) -> list[tuple[float, Shard, int]]:
+        """Return the best row of each of the ``count`` best tracks that are not known."""
+        shut_out, batch = np.array(list(known), np.int64), _MIN_BATCH + _GROUPS_PER_TRACK * count
+        while True:
+            best = self._best[~np.isin(self._best["track"], shut_out)][:count]
+            bar = best["score"][-1] if len(best) == count else -np.inf
+            if not len(places := _highest(self._unopened, batch, bar)):
+                return [(score, self._shards[n], row) for score, _, n, row in best.tolist()]
+            self._best = _best_of_each_track(np.concatenate([self._best, *self._opened(places)]))
+            self._unopened[places] = -np.inf
+            batch *= _GROWTH
+
+    def _opened(self, places: np.ndarray) -> Iterator[np.ndarray]:
         edges = np.searchsorted(places, self._starts)
-        rows, similarities = np.empty_like(places), self._scores[places]
-        for number in np.flatnonzero(np.diff(edges)):
-            shard, selected = self._selections[number]
-            own = slice(edges[number], edges[number + 1])
-            local = places[own] - self._starts[number]
-            rows[own] = local if isinstance(selected, slice) else selected[local]
-            if not self._exact:
-                similarities[own] = self._scorer.exact(shard, rows[own])
-        order = np.argsort(-similarities, kind="stable")[:count]
-        shards = (self._selections[n][0] for n in np.searchsorted(edges, order, "right") - 1)
-        return list(zip(similarities[order].tolist(), shards, rows[order].tolist(), strict=True))
-
-    def shut_out(self, tracks: set[int]) -> None:
-        own = pa.chunked_array([shard.tracks[rows] for shard, rows in self._selections])
-        self._scores[pc.is_in(own, pa.array(tracks, pa.int64())).to_numpy()] = -np.inf
+        for number in np.flatnonzero(np.diff(edges)).tolist():
+            shard, own = self._shards[number], places[edges[number] : edges[number + 1]]
+            rows = self._groups[number].rows_under(own - self._starts[number])
+            scored = np.empty(len(rows), _SCORED)
+            scored["track"], scored["shard"], scored["row"] = shard.tracks[rows], number, rows
+            scored["score"] = (
+                self._unopened[own] if self._exact else self._scorer.exact(shard, rows)
+            )
+            yield scored
 
 
-def _highest(scores: np.ndarray, count: int) -> np.ndarray:
-    """Return the places of the highest finite scores, in rising order of place."""
-    places = np.arange(len(scores))
-    if count < len(scores):
-        places = np.sort(np.argpartition(-scores, count)[:count])
-    return places[np.isfinite(scores[places])]
+def _highest(values: np.ndarray, count: int, bar: float) -> np.ndarray:
+    """Return the places of about the ``count`` highest values, as far as they exceed the bar."""
+    sample = values[:: max(count // _SAMPLED, 1)]
+    if len(sample := sample[sample > bar]) > _SAMPLED:
+        return np.flatnonzero(values >= np.partition(sample, -_SAMPLED)[-_SAMPLED])
+    return np.flatnonzero(values > bar)
+
+
+def _best_of_each_track(scored: np.ndarray) -> np.ndarray:
+    """Return them best first. Among equals the earlier row wins."""
+    scored = scored[np.isfinite(scored["score"])]
+    scored = scored[np.lexsort((scored["row"], scored["shard"], -scored["score"]))]
+    return scored[np.sort(np.unique(scored["track"], return_index=True)[1])]

@@ -4,18 +4,19 @@ import math
 import re
 from collections.abc import Sequence
 from datetime import datetime
+from itertools import compress
 
 import numpy as np
 
 from seas_mm.errors import InputError
 from seas_mm.footage.moments import Moment, clock, parse_moment, wall_clock
 from seas_mm.footage.source import Source
+from seas_mm.index.ceilings import EVERY_ROW, Rows
 from seas_mm.index.naming import Name, cameras_named
 from seas_mm.index.shard import Shard
 from seas_mm.index.snapshot import Snapshot
 
-Rows = np.ndarray | slice
-EVERY_ROW = slice(None)
+_NO_ROW = np.zeros(0, int)
 _TIME_OF_DAY = re.compile(r"([01]?\d|2[0-3])(:[0-5]\d){1,2}")
 
 
@@ -25,6 +26,7 @@ class Scope:
     Attributes:
         chosen: the ids of the sources that cameras and names leave, or None for all.
         rows: those in the scope, for each shard that has any.
+        count: how many rows those are.
         filters: what was asked for, in words.
         notes: sentences on what the scope cannot reach, and on how it read a time.
     """
@@ -48,8 +50,9 @@ class Scope:
         if keys := cameras_named(cameras, snapshot.camera_names):
             named = [s for s in named or snapshot.sources.values() if s.camera in keys]
         self.chosen = None if named is None else {source.id for source in named}
-        selections = ((shard, self._rows_in(shard)) for shard in snapshot.shards)
-        self.rows = {shard: rows for shard, rows in selections if len(shard.tracks[rows])}
+        selections = [(shard, self._rows_in(shard)) for shard in snapshot.shards]
+        counts = [len(shard if rows is EVERY_ROW else rows) for shard, rows in selections]  # type: ignore[arg-type]
+        self.rows, self.count = dict(compress(selections, counts)), sum(counts)
         self.filters = [f"camera {name}" for name in sorted(map(snapshot.camera_names.get, keys))]  # type: ignore[type-var]
         self.filters += [f"files {name}" for name in names]
         self.notes = []
@@ -92,25 +95,30 @@ class Scope:
         return rows if isinstance(own, slice) else rows[np.isin(rows, own)]
 
     def _rows_in(self, shard: Shard) -> Rows:
-        tests = []
-        if self.chosen is not None:
+        tests, after, before = [], self._after, self._before
+        if datetime in self._kinds:  # most shards lie wholly on one side of a date
+            first, last = self.snapshot.periods[shard]
+            since = after.timestamp() if isinstance(after, datetime) else -math.inf
+            until = before.timestamp() if isinstance(before, datetime) else math.inf
+            if last < since or until <= first:
+                return _NO_ROW
+            if not since <= first <= last < until:
+                starts = self.snapshot.starts[shard]
+                tests.append(starts + np.nan_to_num(shard.untils) >= since)
+                tests.append(starts + np.nan_to_num(shard.times) < until)
+        if isinstance(after, float):
+            tests.append(shard.untils >= after)
+        if isinstance(before, float):
+            tests.append(shard.times <= before)
+        if self.chosen is not None and not shard.spans.keys() <= self.chosen:
             if not (present := shard.spans.keys() & self.chosen):
-                return slice(0)
+                return _NO_ROW
             tests.append(np.zeros(len(shard), bool))
             for id in present:
-                tests[0][shard.spans[id]] = True
-        if isinstance(self._after, datetime):
-            ends = self.snapshot.starts[shard] + np.nan_to_num(shard.untils)
-            tests.append(ends >= self._after.timestamp())
-        elif self._after is not None:
-            tests.append(shard.untils >= self._after)
-        if isinstance(self._before, datetime):
-            moments = self.snapshot.starts[shard] + np.nan_to_num(shard.times)
-            tests.append(moments < self._before.timestamp())
-        elif self._before is not None:
-            tests.append(shard.times <= self._before)
-        passing = np.logical_and.reduce(tests)
-        return EVERY_ROW if passing.all() else np.flatnonzero(passing)
+                tests[-1][shard.spans[id]] = True
+        if not tests or (passing := np.logical_and.reduce(tests)).all():
+            return EVERY_ROW
+        return np.flatnonzero(passing)
 
 
 def _how_it_was_read(

@@ -1,17 +1,15 @@
 """One person's stay in front of one camera: a track, and those linked to it in other files."""
 
-import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 
-from seas_mm.errors import InputError, NotFoundError
+from seas_mm.errors import NotFoundError
 from seas_mm.footage.source import Source
 from seas_mm.index.shard import Shard, spans_of
 from seas_mm.index.snapshot import Snapshot
-
-_ID = re.compile(r"s([0-7][0-9a-f]{15})")
+from seas_mm.limits import sighting_number
 
 
 class Leg(NamedTuple):
@@ -75,7 +73,7 @@ def find_stays(snapshot: Snapshot, ids: Iterable[str]) -> dict[str, Stay]:
 
     A sighting still answers to its id after it is joined to another, or its start is forgotten.
     """
-    numbers = {id: _number_in(id) for id in ids}
+    numbers = {id: sighting_number(id) for id in ids}
     wanted, stays = np.array(list(numbers.values()), np.int64), {}
     for shard in snapshot.shards if numbers else ():
         for row in np.flatnonzero(np.isin(shard.ids, wanted)).tolist():
@@ -104,12 +102,3 @@ def stays_named(snapshot: Snapshot, ids: Iterable[str]) -> list[Stay]:
     if missing := [id for id in ids if id not in found]:
         raise NotFoundError(f"{missing[0]}: no such sighting in this index; it may be forgotten")
     return list({stay[0]: stay for stay in found.values()}.values())
-
-
-def _number_in(id: str) -> int:
-    if not (match := _ID.fullmatch(str(id).strip().lower())):
-        raise InputError(
-            f"{str(id)[:40]!r} is no sighting's id, which is s and 16 letters or digits, "
-            "as seas search and seas browse print it"
-        )
-    return int(match[1], 16)

@@ -15,7 +15,7 @@ from seas_mm.boxes import checked_boxes, iou
 from seas_mm.errors import InputError
 from seas_mm.handover.playback import Playback
 from seas_mm.images import as_jpeg, read_image, thumbnail, to_picture
-from seas_mm.search.answering import MAX_MARKS
+from seas_mm.limits import MAX_MARKS
 from seas_mm.search.cases import FOLDER, KEPT, REJECTED, Case, Cases, Picture
 from seas_mm.search.query import Embedded, Query, embed_query, in_words, looks_like_crop, people_in
 from seas_mm.search.results import Question, Sighting

@@ -37,9 +37,7 @@ def test_a_small_index_keeps_the_plain_cosine(index, seas):
 def test_search_gives_the_metrics_similarities(fitted, by_codes, people, monkeypatch):
     if by_codes:
         monkeypatch.setattr("seas_mm.search.ranking.EXACT_ROWS", 0)
-        monkeypatch.setattr("seas_mm.search.ranking._MIN_HITS", 0)
-        monkeypatch.setattr("seas_mm.search.ranking._HITS_PER_STAY", 1)
-        monkeypatch.setattr("seas_mm.search.ranking._RESCORED", 2)
+        monkeypatch.setattr("seas_mm.search.ranking._MIN_BATCH", 0)
     snapshot, model = fitted.folder.snapshot(), FakeEmbedder()
     asked = np.array([model.detect([street((colour(7 * n + 2), 9))])[0].vectors[0] for n in people])
     vectors = np.concatenate([shard.vectors for shard in snapshot.shards])

@@ -148,5 +148,5 @@ def test_empty_missing_and_newer_indexes_get_one_line(checkpoint, photo, refused
     to_picture(street()).save(tmp_path / "night.png")
     PersonIndex(tmp_path / "i", checkpoint).add(tmp_path / "night.png")
     assert "holds nobody" in refused("search", photo, "--index", tmp_path / "i")
-    (tmp_path / "i" / "index.json").write_text('{"format_version": 3}')
+    (tmp_path / "i" / "index.json").write_text('{"format_version": 4}')
     assert "upgrade seas-mm" in refused("info", "--index", tmp_path / "i")

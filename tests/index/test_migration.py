@@ -63,7 +63,7 @@ def test_vectors_threshold_and_forgotten_sources_come_along(old, tmp_path):
     index = PersonIndex(old)
     both = ([[row[name] for name in columns] for row in rows] for rows in (before, rows_of(index)))
     assert sorted(next(both), key=str) == sorted(next(both), key=str) and len(before) == DETECTIONS
-    assert json.loads((old / "index.json").read_text())["format_version"] == 2
+    assert json.loads((old / "index.json").read_text())["format_version"] == 3
     assert not list(old.glob("tables?*"))
     result = index.search(street((A, 100)))
     assert (result.found, result.threshold, result.false_match_rate) == (True, 0.7, 0.05)

@@ -130,8 +130,8 @@ def test_estimates_lead_to_the_sightings_of_an_exact_search(empty, monkeypatch, 
     for day in (1, 2, 3):
         empty.add(record(tmp_path / f"2026-03-0{day}_12-00-00.mp4", frames[day:], fps=1))
     monkeypatch.setattr(ranking, "EXACT_ROWS", 0)
-    monkeypatch.setattr(ranking, "_MIN_HITS", 0)
-    monkeypatch.setattr(ranking, "_HITS_PER_STAY", 1)
+    monkeypatch.setattr(ranking, "_MIN_BATCH", 0)
+    monkeypatch.setattr(ranking, "_GROUPS_PER_TRACK", 1)
     for who in map(colour, (50, 100, 190)):
         for scope in ({}, {"after": 5}, {"source": "*02_12*"}):
             fast, exact = (
