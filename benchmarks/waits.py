@@ -5,6 +5,7 @@ python -m benchmarks.waits SMALL.pth --data-root PRW
 
 import argparse
 import os
+import sys
 import tempfile
 from collections import Counter
 from collections.abc import Iterator
@@ -50,7 +51,9 @@ class _Downloads(TorchFunctionMode):
         self.waits = waits
 
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        if (name := getattr(func, "__name__", "")) in ("tolist", "cpu", "numpy"):
+        name = getattr(func, "__name__", "")
+        # MMEngine's stack_batch reads a table of sizes, which never lies on a GPU.
+        if name in ("tolist", "cpu", "numpy") and sys._getframe(1).f_code.co_name != "stack_batch":
             self.waits[name] += 1
         return func(*args, **kwargs or {})
 

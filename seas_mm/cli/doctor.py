@@ -8,12 +8,16 @@ from seas_mm.compat.ops import has_compiled_ops
 
 _PACKAGES = (
     *("torch", "torchvision", "mmengine", "mmcv", "mmcv-lite", "mmdet", "mmpretrain", "numpy"),
-    *("scipy", "timm", "av", "lancedb", "fastapi", "onnxruntime", "openmim"),
+    *("scipy", "timm", "av", "lancedb", "fastapi", "onnxruntime", "ray", "openmim"),
 )
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    """There are none."""
+    parser.add_argument(
+        "--selftest",
+        action="store_true",
+        help="also train and infer on this machine's device, for about a minute",
+    )
 
 
 def run(args: argparse.Namespace) -> int:
@@ -36,9 +40,23 @@ def run(args: argparse.Namespace) -> int:
     for kind, problems in (("problem", fatal), ("warning", lesser)):
         for problem in problems:
             print(f"{kind}: {problem}")
-    if not fatal + lesser:
+    failed = bool(fatal) or (args.selftest and not _passes_selftest())
+    if not (failed or lesser):
         print("No problems found.")
-    return int(bool(fatal))
+    return int(failed)
+
+
+def _passes_selftest() -> bool:
+    from seas_mm.demo.selftest import run_selftest
+
+    print("Self-test, with a tiny model of drawn people:", flush=True)
+    failures = 0
+    for name, verdict, detail in run_selftest():
+        print(f"  {name:<23}{verdict:<9}{detail}", flush=True)
+        failures += verdict == "FAILED"
+    if failures:
+        print(f"problem: {failures} of the checks failed; paste all of this into a bug report")
+    return not failures
 
 
 def _devices() -> dict[str, str]:
@@ -48,8 +66,9 @@ def _devices() -> dict[str, str]:
 
     gpus = [torch.cuda.get_device_name(n) for n in range(torch.cuda.device_count())]
     bfloat16 = "with" if has_bfloat16() else "without"
+    vectors = torch.backends.cpu.get_cpu_capability()
     return {
-        "cpu": f"{torch.get_num_threads()} threads, {bfloat16} bfloat16",
-        "gpus": ", ".join(gpus) or f"none (torch is built for CUDA {torch.version.cuda})",
+        "cpu": f"{torch.get_num_threads()} threads, {vectors}, {bfloat16} bfloat16",
+        "gpus": f"{', '.join(gpus) or 'none'} (torch is built for CUDA {torch.version.cuda})",
         "device": "cuda" if gpus else "cpu",
     }

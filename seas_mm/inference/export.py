@@ -19,8 +19,9 @@ from seas_mm.errors import InputError
 from seas_mm.images import ImageLike, as_image, name_of
 from seas_mm.inference.graphs import DetectGraph, EmbedGraph
 from seas_mm.inference.inferencer import PersonSearchInferencer
-from seas_mm.inference.network import MAX_SCALE
 from seas_mm.inference.one_step import OneStepEmbedder
+from seas_mm.limits import check_input_size
+from seas_mm.paths import check_output_folder
 
 _TOLERANCE = 2e-3
 
@@ -47,15 +48,17 @@ def export_onnx(
         image: a picture to check on; the default is noise.
     """
     require_extra("export", "onnx", "onnxruntime")
-    if Path(out).is_file():
-        raise InputError(f"{out}: is a file; name a folder for detect.onnx and embed.onnx")
+    check_output_folder(out)
+    if size is not None:
+        check_input_size(size)
+    pixels = None if image is None else as_image(image)
     content = Checkpoint.read(checkpoint)
     if content.model.get("type") == "TwoStep":
         raise InputError(f"{checkpoint}: holds a two-step model; only SEAS models are exported")
     width, height = _input_size(content, size, image)
     reference = OneStepEmbedder(content, "cpu", "fp32", (width, height))
     noise = np.random.default_rng(0).integers(0, 256, (12, 16, 3), np.uint8)
-    sample = cv2.resize(noise if image is None else as_image(image), (width, height))
+    sample = cv2.resize(noise if pixels is None else pixels, (width, height))
     inputs = {"image": torch.from_numpy(sample), "boxes": torch.tensor([[0.0, 0, 20, 30]] * 2)}
     build = reference.checkpoint.build  # a graph changes its model
     graphs = {
@@ -83,16 +86,13 @@ def export_onnx(
     return Export(files, (width, height), error)
 
 
-def _input_size(
-    checkpoint: Checkpoint, size: Sequence[int] | None, image: ImageLike | None
-) -> Sequence[int]:
+def _input_size(checkpoint: Checkpoint, size: Any, image: ImageLike | None) -> Sequence[int]:
     if size is None:
         model = OneStepEmbedder(checkpoint, "cpu", "fp32")
         size = model.scale
         if image is not None:
             size = model.prepare(as_image(image), name_of(image))["data_samples"].img_shape[::-1]
-    if size is None or len(size) != 2 or not 32 <= min(size) <= max(size) <= MAX_SCALE:
-        raise InputError(f"the size is {size}; give a width and a height from 32 to {MAX_SCALE}")
+    check_input_size(size)
     return size
 
 
