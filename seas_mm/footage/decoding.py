@@ -33,6 +33,7 @@ class Decoding:
 
     Attributes:
         damaged: how many frames or places from ``start`` on were unreadable.
+        last: the time of the last frame so far, if there was one.
         end: when the last frame ends.
         reached: the latest timestamp of any stream, in seconds.
     """
@@ -43,6 +44,7 @@ class Decoding:
         self._path, self._start, self._stream_fps = path, start, stream_fps
         self._open_ended = open_ended
         self.damaged, self.end, self.reached = 0, 0.0, 0.0
+        self.last: float | None = None
         self._holes = 0  # outlasts a pass, as the next may begin after them
 
     def frames(self) -> Generator[Shown, None, None]:
@@ -83,6 +85,7 @@ class Decoding:
             for time, frame in chain([first] if first else [], frames):
                 self.damaged += frame.is_corrupt and time >= self._start
                 self._holes = max(self._holes, packets.damaged)
+                self.last = time
                 yield time, frame
             self._holes = max(self._holes, packets.damaged)
             self.damaged += self._holes + (packets.torn and not self._open_ended)

@@ -1,6 +1,5 @@
 """Choose the frames of a video that the model has to see."""
 
-import math
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -9,10 +8,10 @@ import cv2
 import numpy as np
 
 from seas_mm.errors import InputError
+from seas_mm.footage.choosing import next_sample as next_sample
 from seas_mm.footage.video import Video
 
 MAX_SKIP = 30.0  # seconds; bounds both a slow drift and the work that a kill loses
-_ROUNDING = 1e-6
 _SKETCH_SIDE = 640
 _PATCH = 5  # of the sketch's pixels: about the head and shoulders of the smallest person
 _MIN_CHANGE = 10  # of 255, in a patch's mean
@@ -35,19 +34,15 @@ class Frame:
 def sample(
     video: Video, fps: float, start: float, skip_unchanged: bool, keyframes: bool = False
 ) -> Iterator[Frame]:
-    """Yield the first frame of each 1 / fps seconds, but for those with no local change.
+    """Yield one frame of each 1 / fps seconds, but for those with no local change.
 
     With ``keyframes``, only key frames count.
     Starting at any frame's ``following`` gives the same frames as reading on.
     """
-    held, held_at, reference, slot = None, 0.0, None, -1
+    held, held_at, reference = None, 0.0, None
     try:
-        for time, decoded in video.frames(start):
-            if keyframes and not decoded.key_frame:
-                continue
-            if (number := math.floor(time * fps + _ROUNDING)) <= slot:
-                continue
-            slot, pixels = number, video.pixels(decoded)
+        for time, decoded in video.samples(fps, start, keyframes):
+            pixels = video.pixels(decoded)
             sketch = _sketch(pixels) if skip_unchanged else None
             if held and time - held_at < MAX_SKIP and _alike(sketch, reference):
                 held.until, held.skipped = time, held.skipped + 1
@@ -60,11 +55,6 @@ def sample(
         yield from filter(None, [held])
         raise
     yield from filter(None, [held])
-
-
-def next_sample(time: float, fps: float) -> float:
-    """Return when the sampling interval after that of ``time`` begins."""
-    return (math.floor(time * fps + _ROUNDING) + 1 - _ROUNDING) / fps
 
 
 def frames_until_change(video: Video) -> int:

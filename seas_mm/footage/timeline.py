@@ -13,7 +13,7 @@ Shown = tuple[float, av.VideoFrame]
 MAX_GAP = 3600  # seconds; a shorter gap in a stream is a pause, a longer one a change of clock
 _MAX_WALL_CLOCK_GAP = 24 * 3600  # a DAV file's timestamps are the time of day
 _TIME_LAPSE = 60  # seconds between frames
-_MAX_DISORDER = 1  # second
+MAX_DISORDER = 1  # second
 _USUAL_RATE = 25
 
 
@@ -76,6 +76,11 @@ class Timeline:
         reached = end if previous is None else end + max(end - previous - length, 0)
         state.reached = max(state.reached, float(reached * self._stream.time_base))
 
+    def time_of(self, packet: av.Packet) -> float | None:
+        """Return when a packet that was followed is shown, unless only decoding tells."""
+        is_hidden = self._decoding_times_only and self._stream.codec_context.reorder_depth
+        return None if is_hidden or packet.pts is None else self.seconds(packet.pts)
+
     def is_late(self, packet: av.Packet) -> bool:
         """Whether time is missing between the picture so far and this, its next packet."""
         end, rounding = self.progress.picture_end, 2
@@ -126,13 +131,13 @@ class Timeline:
         if self._is_stream:
             limit = _MAX_WALL_CLOCK_GAP if self._kind == "dhav" else MAX_GAP
             # A time-lapse has long gaps throughout.
-            return gap < -_MAX_DISORDER or (
+            return gap < -MAX_DISORDER or (
                 gap >= limit and 0 < self.progress.step * tick < _TIME_LAPSE
             )
         # B-frames step back too, but a key frame never comes before the last one.
         last_key = self.progress.latest_key
         back = packet.is_keyframe and last_key is not None and order <= last_key
-        return back and gap < -_MAX_DISORDER and self._kind in ("matroska", "flv")
+        return back and gap < -MAX_DISORDER and self._kind in ("matroska", "flv")
 
 
 def _without_spikes(frames: Iterator[Shown]) -> Iterator[Shown]:
@@ -142,7 +147,7 @@ def _without_spikes(frames: Iterator[Shown]) -> Iterator[Shown]:
         return
     for after in frames:
         time = held[0]
-        if before < after[0] and max(time - after[0], before - time) > _MAX_DISORDER:
+        if before < after[0] and max(time - after[0], before - time) > MAX_DISORDER:
             time = (before + after[0]) / 2
         yield time, held[1]
         before, held = time, after

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, suppress
+from dataclasses import replace
 from pathlib import Path
 
 import av
@@ -11,10 +12,14 @@ import numpy as np
 
 from seas_mm.errors import InputError
 from seas_mm.footage.capture_tags import video_dates
+from seas_mm.footage.choosing import Choice, next_sample
 from seas_mm.footage.container import is_bare, open_video
 from seas_mm.footage.decoding import Decoding
 from seas_mm.footage.display import displayed
 from seas_mm.footage.length import Length, length_of
+from seas_mm.footage.packets import open_packets
+from seas_mm.footage.skimming import IrregularError, Skimming
+from seas_mm.footage.timeline import Shown
 from seas_mm.images import check_size
 
 _MAX_ASPECT = 8
@@ -52,12 +57,28 @@ class Video:
 
     def frames(self, start: float = 0.0) -> Iterator[tuple[float, av.VideoFrame]]:
         """Yield every readable frame from ``start`` on; then raise if any part was unreadable."""
-        decoding, time = self._decoding(start), None
+        decoding = self._decoding(start)
         with closing(decoding.frames()) as frames:
             for time, frame in frames:
                 if time >= start:
                     yield time, frame
-        self._check(decoding, time, start)
+        self._check(decoding, start)
+
+    def samples(self, fps: float, start: float, keyframes: bool) -> Iterator[Shown]:
+        """Yield the frames of a :class:`Choice`; then raise if damage was noticed."""
+        choice, last = Choice(fps, start, keyframes, self._length.promised is None), None
+        if not self.stream_fps:  # a bare stream is timed by counting decoded frames
+            with suppress(IrregularError), open_packets(self.path, choice.lead_in) as packets:
+                for last, frame in Skimming(packets, choice).samples():
+                    yield last, frame
+                if not self._length.is_cut_at(packets.timeline.progress.reached):
+                    return
+        if last is not None:
+            choice = replace(choice, start=next_sample(last, fps))
+        decoding = self._decoding(choice.lead_in)
+        with closing(decoding.frames()) as frames:
+            yield from choice.among((time, frame.key_frame, frame) for time, frame in frames)
+        self._check(decoding, start)
 
     def pixels(self, frame: av.VideoFrame) -> np.ndarray:
         """Return a frame as a player shows it, in BGR."""
@@ -83,13 +104,14 @@ class Video:
                 before = shown if shown[0] >= not_before else None
         if before and time <= decoding.end:
             return self.pixels(before[1])
-        self._check(decoding, before[0] if before else None, time)
+        self._check(decoding, time)
         raise InputError(f"{self.path}: ends before {time:g} s")
 
     def _decoding(self, start: float) -> Decoding:
         return Decoding(self.path, start, self.stream_fps, self._length.promised is None)
 
-    def _check(self, decoding: Decoding, last: float | None, start: float) -> None:
+    def _check(self, decoding: Decoding, start: float) -> None:
+        last = decoding.last
         if self._length.is_cut_at(decoding.reached):
             raise InputError(
                 f"{self.path}: ends early, at {last or 0:.1f} of {self.duration:.1f} s"
