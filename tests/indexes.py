@@ -120,6 +120,12 @@ def rows_of(index):
     return sorted((row | {"commit": 0} for row in rows), key=lambda r: (r["time"] or 0, r["id"]))
 
 
+def contents_of(index):
+    """Return all that two runs over the same files must agree on."""
+    sources = index.folder.snapshot().sources
+    return rows_of(index), {id: s._replace(indexed=0, extended=0) for id, s in sources.items()}
+
+
 def stored_bytes(index):
     return b"".join(path.read_bytes() for path in index.folder.path.rglob("*") if path.is_file())
 

@@ -10,6 +10,7 @@ from seas_mm.cluster import messages
 from seas_mm.cluster.link import Link
 from seas_mm.cluster.options import RayOptions
 from seas_mm.errors import InputError
+from seas_mm.footage.fingerprints import size_in
 from seas_mm.inference.embedder import Embedder
 from seas_mm.ingest.jobs import Batch, Job
 
@@ -98,7 +99,8 @@ class Crew:
     def _post(self, out: _Out) -> None:
         job = out.job
         is_light = job.source.fps is None and not out.has_died  # alone, it shows if it is to blame
-        self._link.send(messages.Task(job.source.id, str(job.path), is_light, pickle.dumps(job)))
+        file = str(job.path), size_in(job.stamp)
+        self._link.send(messages.Task(job.source.id, *file, is_light, pickle.dumps(job)))
 
     def _receive(self, timeout: float) -> Iterator[Batch | None]:
         match self._link.receive(timeout):

@@ -133,7 +133,7 @@ class Foreman:
             self._board.put_back(tasks)
             raise
         for task, size in zip(tasks, sizes, strict=True):
-            if why := size if isinstance(size, str) else _longer_than_here(task.path, size):
+            if why := size if isinstance(size, str) else _longer_than_here(task, size):
                 task.refusals[place.node] = f"on {place.host}: {why}"
         accepted = [task for task in tasks if place.node not in task.refusals]
         if len(accepted) < len(tasks):
@@ -176,12 +176,12 @@ class Foreman:
             self._send(messages.Failed(f"Ray has failed ({type(error).__name__}: {error})"))
 
 
-def _longer_than_here(path: str, size: int) -> str | None:
+def _longer_than_here(task: Task, size: int) -> str | None:
     """A file may grow after it is hashed, but a worker cannot have more of it than the driver."""
-    try:
-        return messages.OTHER_CONTENT if size > Path(path).stat().st_size else None
-    except OSError as error:
-        return error.strerror
+    with suppress(OSError):
+        if size <= task.size or size <= Path(task.path).stat().st_size:
+            return None
+    return messages.OTHER_CONTENT
 
 
 def _why_no_room(had_room: bool, on_gpus: bool, cores: int | None) -> str:

@@ -35,12 +35,14 @@ class Task:
     """A job, named by its source's id.
 
     Attributes:
+        size: the bytes of the file that were hashed.
         is_light: whether it may go to a worker together with others, as a picture may.
         refusals: for each node that lacks the file, why.
     """
 
     id: str
     path: str
+    size: int
     is_light: bool
     job: bytes
     refusals: dict[str, str] = field(default_factory=dict)
