@@ -200,8 +200,10 @@ class Committer:
                 del self._contents[part]
         if metric := next((content for part, content in contents if part.kind == METRIC), None):
             for name, part in lacking.items():
-                vectors = self._contents[part].vectors
-                self._write(FITTED, part.day, fitted_table(name, vectors, metric))
+                shard = self._contents[part]
+                self._write(
+                    FITTED, part.day, fitted_table(name, shard.vectors, metric, shard.tracks)
+                )
 
     def _rewrite(self, parts: Sequence[Part]) -> None:
         contents = [self._contents.pop(part) for part in parts]
