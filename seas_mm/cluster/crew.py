@@ -109,7 +109,7 @@ class Crew:
             case messages.Read(batches):
                 yield from map(self._noted, pickle.loads(batches))
             case messages.Lost(ids):
-                for id in [id for id in ids if id in self._out]:
+                for id in ids:
                     yield from self._try_again(self._out[id])
             case messages.Unseen(id, why):
                 job = self._out[id].job

@@ -142,11 +142,12 @@ class Foreman:
         return accepted
 
     def _read(self, worker: Any, tasks: list[Task]) -> None:
-        ids, is_over = [task.id for task in tasks], not tasks
+        ids = [task.id for task in tasks]
         try:
-            worker.begin.remote(ids)
-            while not is_over:
-                batches, notes, is_over = ray.get(worker.read.remote())
+            ray.get(worker.begin.remote(ids))
+            while ids:
+                batches, notes, ended = ray.get(worker.read.remote())
+                ids = [id for id in ids if id not in ended]
                 for message in [*map(messages.Note, notes), messages.Read(batches)]:
                     self._send(message)
         except RayError:

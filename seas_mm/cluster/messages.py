@@ -49,11 +49,11 @@ class Task:
 
 
 class Piece(NamedTuple):
-    """Some pickled batches, and the warnings that were logged meanwhile."""
+    """Some pickled batches, the warnings that were logged meanwhile, and the tasks now done."""
 
     batches: bytes
     notes: list[str]
-    is_last: bool
+    ended: list[str]
 
 
 class Staffed(NamedTuple):
@@ -67,7 +67,7 @@ class Read(NamedTuple):
 
 
 class Lost(NamedTuple):
-    """The worker with these tasks has died. It may have finished some of them."""
+    """The worker has died that had yet to finish these tasks."""
 
     ids: list[str]
 

@@ -41,13 +41,14 @@ class Worker:
     def read(self) -> Piece:
         """Read on for a moment. Nothing is read unasked, so a slow committer holds workers back."""
         batches, size, due = [], 0, time.monotonic() + PIECE_SECONDS
-        while batch := next(self._batches, None):
+        for batch in self._batches:
             batches.append(batch)
             size += 0 if batch.rows is None else batch.rows.get_total_buffer_size()
             if size >= PIECE_BYTES or time.monotonic() >= due:
                 break
         notes = [self._notes.get().getMessage() for _ in range(self._notes.qsize())]
-        return Piece(pickle.dumps(list(_joined(batches))), notes, batch is None)
+        ended = [batch.source.id for batch in batches if batch.rows is None]
+        return Piece(pickle.dumps(list(_joined(batches))), notes, ended)
 
     def _look(self, job: Job) -> int | str:
         try:

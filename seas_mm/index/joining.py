@@ -63,7 +63,8 @@ class Timeline:
             offset = (following.recorded or 0) - (source.recorded or 0)
             gap = max_gap(min(source.rate, following.rate))
             leaving = last_seen(shards, source.id, offset - gap)
-            coming = first_seen(shards, following.id, source.length - offset + gap)
+            by = source.length - offset + gap
+            coming = first_seen(shards, following.id, by) if leaving else []
             shifted = [seen._replace(time=seen.time + offset) for seen in coming]
             if links := pair_up(leaving, shifted, gap):
                 return source._replace(continued_in=following.id, links=tuple(sorted(links)))

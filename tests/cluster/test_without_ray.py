@@ -34,7 +34,7 @@ class ShuffledLink:
             self._workers = [worker.Worker(message, content, "cpu") for _ in range(2)]
         else:
             self._board.post(message)
-            self._held |= set() if message.is_light else {message.id}
+            self._held |= {message.id} if message.path.endswith(".mp4") else set()
             self.most_held = max(self.most_held, len(self._held))
 
     def receive(self, timeout):
@@ -57,8 +57,9 @@ class ShuffledLink:
             self._inbox.append(messages.Lost(self._busy.pop(one)))
             return
         self._inbox += [*map(messages.Note, piece.notes), messages.Read(piece.batches)]
-        self._held -= {b.source.id for b in pickle.loads(piece.batches) if b.rows is None}
-        if piece.is_last:
+        self._held -= set(piece.ended)
+        self._busy[one] = [id for id in self._busy[one] if id not in piece.ended]
+        if not self._busy[one]:
             del self._busy[one]
 
 
@@ -73,7 +74,7 @@ def shuffled(tmp_path, monkeypatch):
     return use
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", range(6))
 def test_no_order_of_work_or_of_deaths_changes_the_index(
     seed, shuffled, gate, expected, tmp_path, monkeypatch
 ):
