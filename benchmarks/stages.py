@@ -7,10 +7,12 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+import numpy as np
 import torch
 from torch.nn import functional
 from torch.utils.flop_counter import FlopCounterMode
 
+from seas_mm.compat.cpu import can_fuse
 from seas_mm.inference.inferencer import PersonSearchInferencer
 from seas_mm.inference.one_step import OneStepEmbedder
 
@@ -48,19 +50,37 @@ def clock() -> float:
     return time.perf_counter()
 
 
-def matrix_rate(device: torch.device, dtype: torch.dtype) -> float:
-    """Return the best GMAC/s of a large product, as a linear layer or a 1x1 convolution."""
-    side = 256 if device.type == "cuda" else 48
-    x, weight = (
-        torch.randn(*s, device=device, dtype=dtype) for s in ((1, side, side, 1024), (1024, 1024))
-    )
-    convolution = partial(functional.conv2d, x.permute(0, 3, 1, 2), weight[:, :, None, None])
-    seconds = []
-    for product in [partial(functional.linear, x, weight), convolution] * 15:
-        start = clock()
+def matrix_rates(device: torch.device, dtype: torch.dtype, times: int) -> dict[str, list[float]]:
+    """Return the GMAC/s of a large product, several times for each library that can multiply."""
+    rows = 65536 if device.type == "cuda" else 2304
+    x, weight = (torch.randn(n, 1024, device=device, dtype=dtype) for n in (rows, 1024))
+    products: dict[str, Callable[[], Any]] = {"torch": partial(functional.linear, x, weight)}
+    if device.type == "cpu" and can_fuse(dtype):
+        ops, geometry = torch.ops.mkldnn, ([0, 0], [1, 1], [1, 1], 1)
+        line, nothing_after = x[None, None].permute(0, 3, 1, 2), ("none", [], "")
+        packed = ops._reorder_linear_weight(weight, rows)
+        kernel = ops._reorder_convolution_weight(weight[:, :, None, None], *geometry, line.shape)
+        products["oneDNN's product"] = partial(
+            ops._linear_pointwise, x, packed, None, *nothing_after
+        )
+        products["oneDNN's convolution"] = partial(
+            ops._convolution_pointwise, line, kernel, None, *geometry, *nothing_after
+        )
+    if device.type == "cpu" and dtype == torch.float32:
+        products["numpy"] = partial(np.matmul, x.numpy(), weight.numpy())
+    rates = defaultdict(list)
+    for name, product in products.items():
         product()
-        seconds.append(clock() - start)
-    return x.numel() * len(weight) / min(seconds) / 1e9
+        for _ in range(times):
+            start = clock()
+            product()
+            rates[name].append(x.numel() * len(weight) / (clock() - start) / 1e9)
+    return rates
+
+
+def matrix_rate(device: torch.device, dtype: torch.dtype) -> float:
+    """Return the best GMAC/s that any library reaches."""
+    return max(map(max, matrix_rates(device, dtype, 15).values()))
 
 
 def stage_table(embedder: OneStepEmbedder, images: list[Any]) -> str:

@@ -58,9 +58,9 @@ class Int8Block(FusedBlock):
         linears = layer.pointwise_conv1, layer.pointwise_conv2
         layer._rounded = [Int8Linear(linear.weight, linear.bias) for linear in linears]
 
-    def _mlp(self) -> tuple[Layer, Layer]:
+    def _mlp(self, rows: int | None) -> tuple[Layer, Layer]:
         expand, contract = self._rounded
-        return lambda rows: torch.ops.aten.gelu_(expand(rows)), contract
+        return lambda x: torch.ops.aten.gelu_(expand(x)), contract
 
 
 @cache

@@ -11,13 +11,17 @@ from torch import nn
 from seas_mm.backends.cpu import TWINS, convnext_block
 from seas_mm.backends.cpu.convnext_block import FusedBlock
 from seas_mm.backends.cpu.depthwise import DepthwiseTwin
+from seas_mm.backends.cpu.linear import LinearTwin
 from seas_mm.backends.cpu.narrow_conv import NarrowConv
 from seas_mm.backends.cpu.roi_align import WeightedRowsRoIAlign
+from seas_mm.backends.swapping import use_twins
 from seas_mm.backends.vetting import forward_digest
-from seas_mm.compat.cpu import can_fuse
+from seas_mm.compat import cpu
 from seas_mm.models import SceneRoIAlign
 from seas_mm.models.backbones.convnext import PatchConv
 from tests.builders import batch, losses_of, tiny_convnext, with_twins
+
+needs_fusing = pytest.mark.skipif(not cpu.can_fuse(torch.float32), reason="no oneDNN for this CPU")
 
 
 def assert_agree(twin, plain, x, *others, **tolerance):
@@ -73,7 +77,49 @@ def test_narrow_convolutions_are_exact_under_autocast():
         assert torch.equal(plain(x), exact)
 
 
-@pytest.mark.skipif(not can_fuse(torch.float32), reason="no fused layers on this CPU or torch")
+@needs_fusing
+@given(st.integers(1, 40), st.integers(1, 40), st.integers(1, 9), st.booleans(), st.booleans())
+@settings(max_examples=30)
+def test_linear(inputs, outputs, rows, bias, strided):
+    torch.manual_seed(0)
+    x = torch.randn(inputs, 2, rows).permute(1, 2, 0) if strided else torch.randn(rows, inputs)
+    assert_agree(LinearTwin, nn.Linear(inputs, outputs, bias), x.requires_grad_())
+
+
+@needs_fusing
+@pytest.mark.parametrize("lags", [False, True])
+def test_linear_layers_leave_mkl_only_where_it_lags(lags, monkeypatch):
+    monkeypatch.setattr(cpu, "mkl_lags", lambda: lags)
+    plain = nn.Sequential(nn.Linear(8, 128), nn.Linear(128, 128), nn.ReLU(inplace=True))
+    plain[0].requires_grad_(False)
+    model, x = deepcopy(plain), torch.randn(2, 128, 8)
+    assert use_twins(model, training=True, warn=pytest.fail) == ["linear"] * lags
+    for side in (model, plain):
+        side(x).mean().backward()
+    torch.testing.assert_close(model[1].weight.grad, plain[1].weight.grad)
+    with torch.autocast("cpu", torch.bfloat16):
+        assert torch.equal(model(x), plain(x))
+
+
+@needs_fusing
+@pytest.mark.parametrize("avx512", [False, True])
+@pytest.mark.parametrize("at_once", [128, 5000, 1 << 22])
+@torch.no_grad()
+def test_the_fused_block_on_every_route_and_after_its_weights_change(avx512, at_once, monkeypatch):
+    monkeypatch.setattr(cpu, "has_avx512", lambda: avx512)
+    monkeypatch.setattr(convnext_block, "_HIDDEN_AT_ONCE", at_once)
+    block = tiny_convnext().reid_head.conv5.blocks[-1].eval()
+    FusedBlock.take_over(block)
+    for layout in (torch.channels_last, torch.contiguous_format):
+        x = torch.randn(7, 32, 5, 3).contiguous(memory_format=layout)
+        given = x.clone()
+        for pool in (False, True):
+            torch.testing.assert_close(block(x, pool), block.plain.forward(block, x, pool))
+            assert torch.equal(block(x, pool), block(x, pool)) and torch.equal(x, given)
+            block.pointwise_conv1.weight.data.neg_()
+
+
+@needs_fusing
 @pytest.mark.parametrize("pool", [False, True])
 def test_the_fused_block_leaves_gradients_to_the_plain_one(pool, monkeypatch):
     monkeypatch.setattr(convnext_block, "_HIDDEN_AT_ONCE", 5000)

@@ -94,6 +94,11 @@ def test_int8_is_refused_where_it_would_do_nothing_or_be_wrong(monkeypatch):
         acceleration.accelerate(tiny_convnext(320), "int8")
 
 
+def test_the_routes_follow_a_cap_on_onednn():
+    probe = "from seas_mm.compat.cpu import *; print(has_bfloat16(), has_avx512(), mkl_lags())"
+    assert "False False False" in run(sys.executable, "-c", probe, ONEDNN_MAX_CPU_ISA="AVX2")
+
+
 @needs_int8_ops
 def test_a_cpu_whose_int8_sums_overflow_is_noticed():
     probe = "from seas_mm.backends.int8 import has_int8; print(has_int8())"

@@ -2,6 +2,7 @@
 
 from seas_mm.backends.cpu.convnext_block import FusedBlock
 from seas_mm.backends.cpu.depthwise import DepthwiseTwin
+from seas_mm.backends.cpu.linear import LinearTwin
 from seas_mm.backends.cpu.narrow_conv import NarrowConv
 from seas_mm.backends.cpu.roi_align import WeightedRowsRoIAlign
 from seas_mm.backends.twin import Twin
@@ -9,6 +10,7 @@ from seas_mm.backends.twin import Twin
 TWINS: tuple[type[Twin], ...] = (
     FusedBlock,
     DepthwiseTwin,
+    LinearTwin,
     WeightedRowsRoIAlign,
     NarrowConv,
 )

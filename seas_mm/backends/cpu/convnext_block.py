@@ -1,7 +1,6 @@
 """ConvNeXt's block where no gradient is needed: in inference, and in frozen stages."""
 
 from collections.abc import Callable, Iterable
-from functools import partial
 from typing import Any, ClassVar
 
 import torch
@@ -42,9 +41,10 @@ class FusedBlock(Twin, ConvNeXtBlock):
         return len(x) > 0 and not (learning or dropping) and cpu.can_fuse(self._dtype())
 
     def fast(self, x: Tensor, pool: bool = False) -> Tensor:
-        first, second = self._mlp()
+        parts = -(-x.numel() * 4 // _HIDDEN_AT_ONCE)
+        first, second = self._mlp(x[:, 0].numel() // parts if parts > 1 else None)
         with full_precision(x):
-            return self._in_parts(widen(x), first, second, pool)
+            return self._in_parts(widen(x), first, second, pool, parts)
 
     def examples(self) -> list[tuple[Any, ...]]:
         x = torch.randn(2, len(self.gamma), 3, 2)
@@ -54,16 +54,17 @@ class FusedBlock(Twin, ConvNeXtBlock):
         rounded = cpu.autocast_dtype() if len(self.gamma) >= MIN_BF16_WIDTH else None
         return rounded or self.gamma.dtype
 
-    def _mlp(self) -> tuple[Layer, Layer]:
-        """Return the MLP's first layer with its GELU, and its second."""
+    def _mlp(self, rows: int | None) -> tuple[Layer, Layer]:
+        """Return the MLP's first layer with its GELU, and its second. See ``prepared_linear``."""
         dtype = self._dtype()
+        # Preparing them anew costs about 1%, and no copy outlives a change of the weights.
         first, second = (
-            partial(cpu.fused_linear, weight=layer.weight.to(dtype), bias=layer.bias.to(dtype))
-            for layer in (self.pointwise_conv1, self.pointwise_conv2)
+            cpu.prepared_linear(layer.weight.to(dtype), layer.bias.to(dtype), gelu, rows)
+            for layer, gelu in ((self.pointwise_conv1, True), (self.pointwise_conv2, False))
         )
-        return partial(first, gelu=True), partial(second, gelu=False)
+        return first, second
 
-    def _in_parts(self, x: Tensor, first: Layer, second: Layer, pool: bool) -> Tensor:
+    def _in_parts(self, x: Tensor, first: Layer, second: Layer, pool: bool, parts: int) -> Tensor:
         """Run the MLP on a few thousand places at a time, so that its hidden layer stays cached."""
         count, channels, height, width = x.shape
         places = height * width if pool else 1  # for each row of the result
@@ -71,13 +72,14 @@ class FusedBlock(Twin, ConvNeXtBlock):
             part.permute(0, 2, 3, 1).reshape(-1, places, channels)
             for part in (self.depthwise_conv(x), x)
         )
-        result = torch.empty_like(rows[:, 0])
-        parts = -(-rows.numel() * 4 // _HIDDEN_AT_ONCE)
+        # A fresh map would cost a page fault for every 4 KB.
+        result = torch.empty_like(rows[:, 0]) if pool else mixed[:, 0]
         for source, residual, target in zip(
             *(t.chunk(parts) for t in (mixed, rows, result)), strict=True
         ):
             hidden = first(self.norm(source))
             hidden, residual = (t.mean(1) if pool else t[:, 0] for t in (hidden, residual))
             torch.addcmul(residual, second(hidden), self.gamma, out=target)
+            del hidden  # so that the next part gets the same memory
         grid = (1, 1) if pool else (height, width)
         return result.view(count, *grid, channels).permute(0, 3, 1, 2)
