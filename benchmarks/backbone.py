@@ -1,18 +1,18 @@
 """Measure the share of the CPU's float32 matrix rate that ConvNeXt-B's backbone reaches."""
 
 import argparse
-from collections import defaultdict
 from functools import partial
+from itertools import cycle
+from statistics import harmonic_mean
 
-import numpy as np
 import torch
 
 from benchmarks.measure import machine, timed
-from benchmarks.stages import gmac, matrix_rates
+from benchmarks.stages import gmac, matrix_gauges
 from seas_mm.backends.swapping import use_twins
 from seas_mm.models import SceneConvNeXt
 
-_PADDED_1080P = 1, 3, 864, 1504
+_PADDED_1080P = 1, 864, 1504, 3
 
 
 @torch.no_grad()
@@ -21,22 +21,32 @@ def main() -> None:
     parser.add_argument("--turns", type=int, default=8)
     args = parser.parse_args()
     print(f"{machine()}; torch {torch.__version__}, {torch.get_num_threads()} thread(s)")
-    backbone, images = SceneConvNeXt("base").eval(), torch.randn(_PADDED_1080P)
+    backbone, images = SceneConvNeXt("base").eval(), torch.randn(_PADDED_1080P).permute(0, 3, 1, 2)
     corner = images[..., :32, :32]
     work = gmac(partial(backbone, corner)) * images.numel() / corner.numel()
     use_twins(backbone, training=False)
     backbone(images)
-    rates = defaultdict(list)
-    for _ in range(args.turns):  # in turns, as a shared machine's speed drifts
-        for library, own in matrix_rates(images.device, images.dtype, 4).items():
-            rates[library] += own
-        rates["backbone"].append(work / timed(partial(backbone, images))[0])
-    figures = {name: np.array([np.median(own), max(own)]) for name, own in rates.items()}
-    fastest = np.max([own for name, own in figures.items() if name != "backbone"], axis=0)
-    print(f"{work:.0f} GMAC in {work / figures['backbone'][0]:.2f} s")
-    for name, own in figures.items():
-        median, best = map("{:4.0f} GMAC/s {:4.0%}".format, own, own / fastest)
-        print(f"  {name:<22}median {median}    best {best}")
+    layers = [backbone.stem, *backbone.stages[0].blocks]
+    for stage in backbone.stages[1:3]:
+        layers += [stage.downsample, *stage.blocks]
+    gauges = matrix_gauges(images.device, images.dtype)
+    rates: dict[str, list[float]] = {library: [] for library in gauges}
+    seconds, libraries = 0.0, cycle(gauges)
+    for _ in range(args.turns):
+        x = images
+        # A shared machine's speed drifts within seconds, so the libraries run between the layers.
+        for layer, library in zip(layers, libraries, strict=False):
+            own, x = timed(partial(layer, x))
+            seconds += own / args.turns
+            gauges[library]()  # wakes this library's threads, and lets the last one's rest
+            rates[library].append(gauges[library]())
+    for library, own_rates in rates.items():
+        print(f"  {library:<22}{harmonic_mean(own_rates):4.0f} GMAC/s, best {max(own_rates):.0f}")
+    mean, best = (max(map(summary, rates.values())) for summary in (harmonic_mean, max))
+    print(
+        f"backbone: {work:.0f} GMAC in {seconds:.2f} s, {work / seconds / mean:.0%} of the fastest "
+        f"library's rate, and {work / seconds / best:.0%} of the best single product"
+    )
 
 
 if __name__ == "__main__":

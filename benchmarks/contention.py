@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import time
+from collections.abc import Sequence
 from concurrent.futures import Executor
 from contextlib import ExitStack
 from pathlib import Path
@@ -47,7 +48,7 @@ def compare(kind: type, side: str, setting: jobs.Setting, turns: int) -> None:
         print(f"  {way:<10}" + "   ".join(figures), flush=True)
 
 
-def _take_turns(processes: list[Executor], turns: int) -> np.ndarray:
+def _take_turns(processes: Sequence[Executor], turns: int) -> np.ndarray:
     seconds = np.zeros((len(processes), turns))
     for turn, number in np.ndindex(turns, len(processes)):
         time.sleep(_PAUSE)

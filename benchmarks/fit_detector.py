@@ -71,9 +71,8 @@ def _fit_predictor(model: Any, crops: list[Any]) -> None:
     head.sampler.num = 24
     with torch.no_grad():
         for scene_map, scene in tqdm(crops, "boxes"):
-            boxes, identities, truth = head.sampler(
-                model.propose(scene_map, [scene])[0][:100], scene
-            )
+            proposals = model.propose(scene_map, [scene])[0][:100]
+            boxes, identities, truth = head.sampler([proposals], [scene])[0]
             features = head.conv5.pooled(head.roi_align(scene_map, bbox2roi([boxes])))
             rows.append(
                 (

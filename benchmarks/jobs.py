@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import mmcv
+import numpy as np
 import torch
 from mmdet.registry import DATASETS
 from mmengine.dataset import pseudo_collate
@@ -14,6 +16,7 @@ from mmengine.registry import init_default_scope
 from mmengine.runner import set_random_seed
 from torch import Tensor
 
+from benchmarks.agreement import Found
 from benchmarks.measure import peak_gb
 from benchmarks.peer import build_peer
 from benchmarks.stages import clock, stage_table, step_table
@@ -45,7 +48,7 @@ class Inference:
     """From decoded frames to boxes and vectors. A side is a precision, PEER or PLAIN."""
 
     def __init__(self, side: str, setting: Setting) -> None:
-        self.device, self.peer = setting.device, None
+        self.device, self.scale, self.peer = setting.device, setting.scale, None
         self.frames = [read_image(path) for path in sorted(setting.data.glob("*.jpg"))]
         precision = "fp32" if side in (PEER, PLAIN) else side
         self.ours = OneStepEmbedder(setting.checkpoint, self.device, precision, setting.scale)
@@ -58,19 +61,21 @@ class Inference:
 
     def work(self, turn: int) -> Callable[[], float]:
         frames = [self.frames[(turn + n) % len(self.frames)] for n in range(self.batch_size)]
-        if (peer := self.peer) is None:
-            return lambda: sum(
-                len(sample.pred_instances) for sample in PersonSearchInferencer(self.ours)(frames)
-            )
+        return lambda: sum(len(found.boxes) for found in self.find(frames))
 
-        @torch.no_grad()
-        def theirs() -> float:
-            images = [
-                _as_their_image(torch.from_numpy(x).permute(2, 0, 1), self.device) for x in frames
-            ]
-            return sum(len(found["boxes"].cpu()) for found in peer(images))
-
-        return theirs
+    @torch.no_grad()
+    def find(self, frames: list[np.ndarray]) -> list[Found]:
+        if self.peer is None:
+            samples = PersonSearchInferencer(self.ours)(frames)
+            people = (sample.pred_instances for sample in samples)
+            return [Found(own.bboxes, own.scores, own.embeddings) for own in people]
+        images = [
+            _as_their_image(torch.from_numpy(x).permute(2, 0, 1), self.device) for x in frames
+        ]
+        return [
+            Found(*(own[key].cpu() for key in ("boxes", "scores", "identities")))
+            for own in self.peer(images)
+        ]
 
     def stages(self) -> str:
         return stage_table(self.ours, self.frames)
@@ -159,6 +164,11 @@ def take_turn(turn: int) -> tuple[float, float]:
     begin = clock()
     outcome = work()
     return clock() - begin, outcome
+
+
+def find_in_resized_frame() -> Found:
+    """Return the people in the first frame, resized beforehand so that all see the same pixels."""
+    return _job.find([mmcv.imrescale(_job.frames[0], _job.scale)])[0]
 
 
 def peak() -> float:

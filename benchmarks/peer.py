@@ -7,6 +7,9 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from mmcv import rescale_size
+from torch import Tensor
+from torch.nn import functional
 from torchvision.models.convnext import CNBlockConfig, ConvNeXt
 
 from seas_mm.checkpoints.authors import translate
@@ -32,7 +35,17 @@ def build_peer(checkout: Path, ours: Any, config: Any, scale: tuple[int, int]) -
     for index in range(1, 2 * config.backbone.get("frozen_stages", 0)):
         theirs.backbone.features[str(index)].requires_grad_(False)
     _copy_weights(ours, theirs)
+    theirs.transform.resize = partial(_resized_as_ours, scale)
     return theirs
+
+
+def _resized_as_ours(scale: tuple[int, int], image: Tensor, target: Any) -> tuple[Tensor, Any]:
+    """Resize as they do, but round the size as mmcv does: 1080p to 844 rows, and not to 843.
+
+    That row alone changes a third of the proposals, and whom a briefly fitted detector finds.
+    """
+    width, height = rescale_size((image.shape[2], image.shape[1]), scale)
+    return functional.interpolate(image[None], (height, width), mode="bilinear")[0], target
 
 
 def _settings(config: Any, scale: tuple[int, int], identities: int) -> Any:

@@ -1,6 +1,8 @@
 """Compare inference and training with the SEAS authors' program, or with our plain model."""
 
 import argparse
+from collections.abc import Sequence
+from concurrent.futures import Executor
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -8,6 +10,7 @@ import numpy as np
 import torch
 
 from benchmarks import jobs
+from benchmarks.agreement import disagreement
 from benchmarks.fit_detector import fit_detector
 from benchmarks.measure import in_new_process, machine, new_process
 from seas_mm.backends.int8 import has_int8
@@ -22,6 +25,8 @@ def compare(kind: type, sides: list[str], setting: jobs.Setting, turns: int) -> 
         processes = [stack.enter_context(new_process()) for _ in sides]
         for process, side in zip(processes, sides, strict=True):
             process.submit(jobs.start, kind, side, setting).result()
+        if kind is jobs.Inference:
+            _check_agreement([processes[0], processes[sides.index("fp32")]], setting.device)
         results = [
             [p.submit(jobs.take_turn, turn).result() for p in processes] for turn in range(turns)
         ]
@@ -37,6 +42,16 @@ def compare(kind: type, sides: list[str], setting: jobs.Setting, turns: int) -> 
             )
             if side != sides[0]:
                 print(process.submit(jobs.stages).result(), flush=True)
+
+
+def _check_agreement(exact_sides: Sequence[Executor], device: str) -> None:
+    baseline, ours = (side.submit(jobs.find_in_resized_frame).result() for side in exact_sides)
+    if not (fault := disagreement(baseline, ours)):
+        print(f"  given the same pixels, both exact sides find the same {len(ours.boxes)} people")
+    elif device == "cpu":
+        raise SystemExit(f"The sides do different work, so they are not timed: {fault}.")
+    else:  # a GPU's convolutions round to 10 bits by default, which can tip a threshold
+        print(f"  the exact sides differ: {fault}")
 
 
 def main() -> None:

@@ -17,7 +17,7 @@ from seas_mm.inference.inferencer import PersonSearchInferencer
 from seas_mm.inference.one_step import OneStepEmbedder
 
 _KINDS = {
-    "products": ("aten::mm", "aten::addmm", "aten::bmm", "mkldnn::_linear"),
+    "products": ("aten::mm", "aten::addmm", "aten::bmm", "mkldnn::_linear", "mkldnn::_conv"),
     "convolutions": ("aten::mkldnn_convolution", "aten::convolution_backward"),
     "GELU": ("aten::gelu",),
     "norms": ("aten::native_layer_norm", "aten::native_batch_norm"),
@@ -50,8 +50,8 @@ def clock() -> float:
     return time.perf_counter()
 
 
-def matrix_rates(device: torch.device, dtype: torch.dtype, times: int) -> dict[str, list[float]]:
-    """Return the GMAC/s of a large product, several times for each library that can multiply."""
+def matrix_gauges(device: torch.device, dtype: torch.dtype) -> dict[str, Callable[[], float]]:
+    """Return for each library a function that runs a large product and gives its GMAC/s."""
     rows = 65536 if device.type == "cuda" else 2304
     x, weight = (torch.randn(n, 1024, device=device, dtype=dtype) for n in (rows, 1024))
     products: dict[str, Callable[[], Any]] = {"torch": partial(functional.linear, x, weight)}
@@ -68,19 +68,18 @@ def matrix_rates(device: torch.device, dtype: torch.dtype, times: int) -> dict[s
         )
     if device.type == "cpu" and dtype == torch.float32:
         products["numpy"] = partial(np.matmul, x.numpy(), weight.numpy())
-    rates = defaultdict(list)
-    for name, product in products.items():
+
+    def rate(product: Callable[[], Any]) -> float:
+        start = clock()
         product()
-        for _ in range(times):
-            start = clock()
-            product()
-            rates[name].append(x.numel() * len(weight) / (clock() - start) / 1e9)
-    return rates
+        return x.numel() * len(weight) / (clock() - start) / 1e9
+
+    return {library: partial(rate, product) for library, product in products.items()}
 
 
 def matrix_rate(device: torch.device, dtype: torch.dtype) -> float:
     """Return the best GMAC/s that any library reaches."""
-    return max(map(max, matrix_rates(device, dtype, 15).values()))
+    return max(gauge() for gauge in matrix_gauges(device, dtype).values() for _ in range(15))
 
 
 def stage_table(embedder: OneStepEmbedder, images: list[Any]) -> str:
