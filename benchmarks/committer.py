@@ -19,7 +19,7 @@ import av
 import numpy as np
 import pyarrow as pa
 
-from benchmarks.generated import RandomModel, people_of, seen_again
+from benchmarks.generated import DIMS, Crowd, RandomModel
 from benchmarks.measure import machine, own_gb, timed
 from seas_mm.api import PersonIndex
 from seas_mm.cluster import messages, worker
@@ -38,12 +38,12 @@ MANY_WORKERS = 200
 
 def minute_of(video: Path) -> list[pa.RecordBatch]:
     """Return the pieces of a minute in which six people at a time each cross in 20 seconds."""
-    tracker, stream, people = Tracker(1), np.random.default_rng(0), people_of(0, 1.0)
-    rows, lanes = [], np.arange(PEOPLE)
+    tracker, stream, crowd = Tracker(1), np.random.default_rng(0), Crowd(DIMS)
+    rows, lanes, people = [], np.arange(PEOPLE), crowd.people(0)
     for second, frame in zip(range(SECONDS), sample(Video(video), 1, 0, False), strict=False):
         turn, step = np.divmod(second + 3 * lanes + 1, STAY)
         corners = np.c_[20 * step, 50 * lanes]
-        vectors = seen_again(people[PEOPLE * turn + lanes], 0.23, stream, 1.0)
+        vectors = crowd.seen_again(people[PEOPLE * turn + lanes], stream, 0.23)
         found = People(np.c_[corners, corners + np.array([48, 128])], np.ones(PEOPLE), vectors)
         rows.append(rows_of("", frame, found, tracker))
     return pa.Table.from_batches(rows).combine_chunks().to_batches(PIECE * PEOPLE)
