@@ -47,12 +47,9 @@ def share_table(dataset: Any) -> list[int]:
 
     A dataset that is listed twice shows the same people, so it keeps one set of rows.
     """
-    parts = leaves(dataset)
-    if len(parts) == 1 and "num_identities" in getattr(parts[0], "metainfo", ()):
-        return [parts[0].metainfo["num_identities"]]
     first_rows: dict[Hashable, int] = {}
     counts: list[int] = []
-    for part in parts:
+    for part in leaves(dataset):
         if not hasattr(part, "first_row"):
             raise InputError(
                 f"the labels of a {type(part).__name__} are classes, and training needs "

@@ -46,7 +46,7 @@ class SceneAttention(nn.Module):
         # Padding lives only here, so it never reaches a batch norm.
         width = max(*counts, 1)
         slots = torch.cat([torch.arange(n) + image * width for image, n in enumerate(counts)])
-        slots = slots.to(rows.device, non_blocking=True)
+        slots = slots.to(rows.device, non_blocking=rows.is_cuda)
         padded = queries.new_zeros(len(counts) * width, queries.shape[1])
         padded = padded.index_put((slots,), queries).unflatten(0, (len(counts), width))
         return self.out(self._attend(padded, tokens).flatten(0, 1)[slots])
