@@ -120,7 +120,7 @@ def write_files(folder: Path, cameras: Sequence[int], minutes: int) -> None:
 def measure(name: str, model: Replay, folder: Path, cameras: int, minutes: int) -> None:
     index, footage = PersonIndex(folder / name, model), folder / f"{name}.footage"
     write_files(footage, [0], 1)
-    with closing(index.watch(footage, interval=0, ray=RayOptions(workers=1))) as passes:
+    with closing(index.watch(footage, interval=0, ray=RayOptions(workers=2))) as passes:
         next(passes)  # starts Ray
         write_files(footage, range(1, cameras + 1), minutes)
         seconds, report = timed(lambda: next(passes))
@@ -154,7 +154,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder, patch("seas_mm.cluster.crew.Link", stand_in):
         measure(f"{MANY_WORKERS} workers, simulated", model, Path(folder), *site)
     with tempfile.TemporaryDirectory() as folder:
-        measure("one worker, through Ray", model, Path(folder), *site)
+        measure("two workers, through Ray", model, Path(folder), *site)
 
 
 if __name__ == "__main__":

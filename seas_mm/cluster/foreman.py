@@ -31,6 +31,8 @@ _ROUND_SECONDS = 0.5
 _PATIENCE = 120.0  # seconds for a worker to start, before a busy cluster is suspected
 _MAX_FALSE_STARTS = 3
 _THREADS = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM")
+# Rows come back within the reply. The object store is slower, and may spill them to a disk.
+_DIRECT = {"RAY_max_direct_call_object_size": str(8 << 20)}
 
 
 class Foreman:
@@ -114,7 +116,7 @@ class Foreman:
             num_cpus=place.cores,
             num_gpus=place.gpus,
             scheduling_strategy=NodeAffinitySchedulingStrategy(place.node, soft=False),
-            runtime_env={"env_vars": dict.fromkeys(_THREADS, str(max(place.cores, 1)))},
+            runtime_env={"env_vars": dict.fromkeys(_THREADS, str(max(place.cores, 1))) | _DIRECT},
         ).remote()
 
     def _load(self, worker: Any, place: Place, model: Any) -> int:

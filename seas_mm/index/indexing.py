@@ -21,6 +21,8 @@ from seas_mm.ingest.readers import OwnReader
 from seas_mm.ingest.rows import as_matrix
 from seas_mm.ingest.scaling import TINY_HEIGHT, zoom_of
 
+_FITTING_SHARE = 0.05  # of the committer's time
+
 
 class Run:
     """Finds the footage when it is made, so that a mistake shows before a model is loaded.
@@ -50,7 +52,7 @@ class Run:
     ) -> IndexReport:
         """Read with the model here, or have the crew read with copies of it."""
         planner = Planner(committer, self.settings, self.report, self._complain)
-        learner = Learner(committer)
+        learner = _PacedLearner(committer) if crew else Learner(committer)
         readers = crew.readers(model, planner.resumed) if crew else OwnReader(model)
         estimates = {path: planner.estimate(path) if self.progress else 0 for path in self.files}
         total = sum(estimates.values())
@@ -115,6 +117,27 @@ class Run:
         self.report.problems.append(problem)
         if self.progress and not self._is_watching:
             tqdm.write(f"skipped: {problem}", sys.stderr)
+
+
+class _PacedLearner(Learner):
+    """With many workers a young index doubles every few seconds, and they wait for each fit."""
+
+    _unnoted, _pause_until = 0, 0.0
+
+    def note(self, detections: int) -> None:
+        self._unnoted += detections
+        if (began := time.monotonic()) >= self._pause_until:
+            self._catch_up()
+            self._pause_until = began + (time.monotonic() - began) / _FITTING_SHARE
+
+    def finish(self) -> None:
+        self._catch_up()
+        super().finish()
+
+    def _catch_up(self) -> None:
+        if unnoted := self._unnoted:
+            self._unnoted = 0
+            super().note(unnoted)
 
 
 def _progress(batch: Batch, left: dict[str, int]) -> int:

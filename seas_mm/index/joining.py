@@ -44,6 +44,8 @@ class Timeline:
 
     def replace(self, old: Source | None, new: Source | None) -> set[str]:
         """Follow a change of the sources. Return those whose links it may have changed."""
+        if old and new and self._only_went_on(old, new):
+            return {new.id}
         for entries, entry in self._entries(old):
             del entries[bisect_left(entries, entry)]
         for entries, entry in self._entries(new):
@@ -86,6 +88,14 @@ class Timeline:
             return None
         found = self._sources[spans[0].id]
         return found if (found.width, found.height) == (source.width, source.height) else None
+
+    def _only_went_on(self, old: Source, new: Source) -> bool:
+        """Tell whether a video was just read further, past all that the file before it links to."""
+        return (
+            self._reach + _CLOCK_SLACK < (old.last_time or 0) <= (new.last_time or 0)
+            and (old.width, old.height, old.length) == (new.width, new.height, new.length)
+            and old.read_as_far_as(new) == new._replace(extended=old.extended)
+        )
 
     def _entries(self, source: Source | None) -> Iterable[tuple[list, tuple[float, str]]]:
         if source and (span := _span(source)):
