@@ -4,19 +4,21 @@ import argparse
 import os
 import tempfile
 from contextlib import closing
+from functools import cache
 from pathlib import Path
+from typing import Any
 
 import av
 import numpy as np
 
-from benchmarks.measure import machine, timed
+from benchmarks.measure import machine, new_process, timed
 from seas_mm.api import PersonIndex
 from seas_mm.cluster.options import RayOptions
 from seas_mm.footage.sampling import sample
 from seas_mm.footage.video import Video
-from seas_mm.inference.embedder import load_embedder
+from seas_mm.inference.embedder import Embedder, load_embedder
 
-FPS, FILE_SECONDS = 2, 5
+FPS, FILE_SECONDS, WARM_UP = 3, 5, 2
 
 
 def cut_up(video: Path, folder: Path) -> list[Path]:
@@ -39,16 +41,40 @@ def rate(index: PersonIndex, files: list[Path], ray: RayOptions | bool) -> float
     (folder := index.folder.path.with_suffix(".footage")).mkdir()
     with closing(index.watch(folder, FPS, skip_unchanged=False, interval=0, ray=ray)) as passes:
         times = []
-        for part in (files[:4], files[4:]):
+        for part in (files[:WARM_UP], files[WARM_UP:]):
             for path in part:
                 os.link(path, folder / path.name)
             seconds, report = timed(lambda: next(passes))
             times.append(seconds)
             assert not report.problems, report.problems
     speed = report.frames / seconds
-    start = times[0] - 4 * FPS * FILE_SECONDS / speed
+    start = times[0] - WARM_UP * FPS * FILE_SECONDS / speed
     print(f"{index.folder.path.name}: {speed:.2f} frames/s, after {start:.0f} s to start")
     return speed
+
+
+@cache
+def _bare(checkpoint: Path, video: Path) -> tuple[Embedder, list[Any]]:
+    import torch
+
+    model = load_embedder(checkpoint, "cpu")
+    torch.set_num_threads(1)
+    return model, [model.prepare(frame.pixels, "") for frame in sample(Video(video), 9, 0, False)]
+
+
+def _bare_rate(checkpoint: Path, video: Path) -> float:
+    model, frames = _bare(checkpoint, video)
+    return len(frames) / timed(lambda: [model.detect([frame]) for frame in frames])[0]
+
+
+def ceiling(checkpoint: Path, video: Path) -> float:
+    """Return what a second process gains with the bare model: cores share caches and memory."""
+    with new_process() as one, new_process() as other:
+        rates = [
+            sum(job.result() for job in [p.submit(_bare_rate, checkpoint, video) for p in used])
+            for used in ([one, other], [one], [one, other])
+        ]
+    return rates[2] / rates[1]
 
 
 def rows(index: PersonIndex) -> tuple[np.ndarray, np.ndarray, dict]:
@@ -75,6 +101,7 @@ def main() -> None:
             index = PersonIndex(Path(folder, name), args.checkpoint, "cpu", scale=scale)
             rates.append(rate(index, files, ways.get(name, False)))
             found.append(rows(index))
+        print(f"bare model: two processes reach {ceiling(args.checkpoint, files[0]):.2f}x one")
         size = sum(part.size for part in index.folder.snapshot().state.parts)
     print(f"two workers: {rates[1] / rates[0]:.2f}x one, {rates[1] / rates[2]:.2f}x without Ray")
     (tracks, vectors, links), (own_tracks, own_vectors, own_links) = found[1:]
