@@ -21,8 +21,7 @@ from seas_mm.handover.playback import Playback
 from seas_mm.images import as_jpeg, to_picture
 from seas_mm.index.joining import Timeline
 from seas_mm.index.snapshot import Snapshot
-from seas_mm.limits import MARGIN as MARGIN
-from seas_mm.limits import check_margin as check_margin
+from seas_mm.limits import MARGIN
 from seas_mm.search.stays import Stay, extent_of, id_of
 from seas_mm.search.trails import Trail
 

@@ -20,7 +20,6 @@ from seas_mm.datasets.demo_mark import MARK, is_from_demo
 from seas_mm.errors import InputError
 from seas_mm.inference.embedder import People
 from seas_mm.inference.identity import identity_of
-from seas_mm.limits import MAX_SCALE as MAX_SCALE
 from seas_mm.limits import checked_scale
 
 _GPU_BATCH = 8
