@@ -14,7 +14,8 @@ from seas_mm.index.ceilings import Ceilings, Probe, Rows
 
 _MAX_ROWS = 16
 _MIN_COSINE = 0.85  # wider cones would be fewer to scan, but too many would have to be opened
-_DEVIATIONS = 3.5
+_DEVIATIONS = 3
+_FEW = 4
 _SCALE, _ZERO = 127, 128  # these two are part of the format
 
 
@@ -72,10 +73,16 @@ class Runs:
 
         def rows_under(places: np.ndarray) -> np.ndarray:
             if isinstance(rows, slice):
-                return np.flatnonzero(self._flags(places).take(self._run))
-            return rows[self._flags(runs[places]).take(self._run[rows])]
+                return self._among(self._run, places)
+            return rows[self._among(self._run[rows], runs[places])]
 
         return Ceilings((values * self._gain[runs] + self._slack[runs]) * length, rows_under)
+
+    def _among(self, own: np.ndarray, runs: np.ndarray) -> np.ndarray:
+        """Return the places in ``own`` of these runs, of which there are mostly one or two."""
+        if len(runs) <= _FEW:
+            return np.flatnonzero((own == runs.astype(own.dtype)[:, None]).any(0))
+        return np.flatnonzero(self._flags(runs).take(own))
 
     def _flags(self, runs: np.ndarray) -> np.ndarray:
         flags = np.zeros(len(self._codes), bool)

@@ -1,6 +1,7 @@
 """From a query's vector to the most similar stays."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -59,12 +60,11 @@ class _Field:
     def __init__(self, scope: Scope, scorer: Scorer, exact: bool) -> None:
         self._scorer, self._shards = scorer, list(scope.rows)
         self._exact = exact or scope.count <= EXACT_ROWS
-        self._groups = [
-            Ceilings.of_each(rows, scorer.exact(shard, rows))
-            if self._exact
-            else scorer.ceilings(shard, rows)
-            for shard, rows in scope.rows.items()
-        ]
+        if self._exact:
+            scores = [scorer.exact(*selection) for selection in scope.rows.items()]
+            self._groups = list(map(Ceilings.of_each, scope.rows.values(), scores))
+        else:
+            self._groups = _ceilings(scorer, list(scope.rows.items()))
         self._starts = np.cumsum([0, *(len(groups.values) for groups in self._groups)])
         self._unopened = np.concatenate([groups.values for groups in self._groups])
         self._best = np.empty(0, _SCORED)
@@ -77,21 +77,31 @@ class _Field:
             bar = best["score"][-1] if len(best) == count else -np.inf
             if not len(places := _highest(self._unopened, batch, bar)):
                 return [(score, self._shards[n], row) for score, _, n, row in best.tolist()]
-            self._best = _best_of_each_track(np.concatenate([self._best, *self._opened(places)]))
+            self._best = _best_of_each_track(np.concatenate([self._best, self._opened(places)]))
             self._unopened[places] = -np.inf
             batch *= _GROWTH
 
-    def _opened(self, places: np.ndarray) -> Iterator[np.ndarray]:
-        edges = np.searchsorted(places, self._starts)
+    def _opened(self, places: np.ndarray) -> np.ndarray:
+        edges, pieces = np.searchsorted(places, self._starts), []
         for number in np.flatnonzero(np.diff(edges)).tolist():
             shard, own = self._shards[number], places[edges[number] : edges[number + 1]]
             rows = self._groups[number].rows_under(own - self._starts[number])
-            scored = np.empty(len(rows), _SCORED)
-            scored["track"], scored["shard"], scored["row"] = shard.tracks[rows], number, rows
-            scored["score"] = (
-                self._unopened[own] if self._exact else self._scorer.exact(shard, rows)
-            )
-            yield scored
+            tracks = shard.tracks[rows]
+            scores = self._unopened[own] if self._exact else self._scorer.exact(shard, rows)
+            pieces.append((scores, tracks, np.full(len(rows), number), rows))
+        return np.rec.fromarrays(list(map(np.concatenate, zip(*pieces, strict=True))), _SCORED)
+
+
+def _ceilings(scorer: Scorer, selections: list[tuple[Shard, Rows]]) -> list[Ceilings]:
+    """While one thread scans codes, which needs no interpreter, the other does the rest."""
+
+    def work(half: list[tuple[Shard, Rows]]) -> list[Ceilings]:
+        return [scorer.ceilings(*selection) for selection in half]
+
+    middle = len(selections) // 2
+    with ThreadPoolExecutor(1) as pool:
+        first, second = pool.submit(work, selections[:middle]), work(selections[middle:])
+        return first.result() + second
 
 
 def _highest(values: np.ndarray, count: int, bar: float) -> np.ndarray:

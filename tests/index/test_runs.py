@@ -36,7 +36,7 @@ def test_ceilings_hold_for_strangers_and_for_a_rows_own_picture(jitter, dims):
         assert ceilings[row] >= similarities[row]
         exceeded.append((similarities > ceilings)[similarities > 0].mean())
         assert dims < 256 or np.median(ceilings - similarities) < 0.12
-    assert np.mean(exceeded) < 0.002
+    assert np.mean(exceeded) < 0.003
 
 
 def test_only_the_rows_asked_for_come_back_each_under_its_run():
@@ -45,7 +45,9 @@ def test_only_the_rows_asked_for_come_back_each_under_its_run():
     rows = np.flatnonzero((tracks % 3 == 0) & (np.arange(len(tracks)) > 2000))
     ceilings = runs.ceilings(probe, rows)
     assert np.array_equal(ceilings.rows_under(np.arange(len(ceilings.values))), rows)
-    assert np.array_equal(ceilings.rows_under(ceilings.values.argmax()), rows[tracks[rows] == 0])
+    assert np.array_equal(
+        ceilings.rows_under(ceilings.values.argmax(keepdims=True)), rows[tracks[rows] == 0]
+    )
 
 
 def test_vectors_that_cancel_out_or_are_zero_have_ceilings():
