@@ -25,10 +25,9 @@ def metric_from_rows(rows: pa.RecordBatch) -> FittedMetric:
 
 
 def fitted_table(
-    shard: str, vectors: np.ndarray, metric: FittedMetric, tracks: np.ndarray | None = None
+    shard: str, vectors: np.ndarray, metric: FittedMetric, tracks: np.ndarray
 ) -> pa.Table:
     """Return one row, of lists: some have an item for each detection, and some for each run."""
-    tracks = np.arange(len(vectors)) if tracks is None else tracks
     projected = metric.project(vectors)
     lengths = np.linalg.norm(projected, axis=1).clip(1e-12)
     arrays = {"length": lengths} | run_arrays(projected / lengths[:, None], tracks)

@@ -6,24 +6,23 @@ about that direction, so the code tells how similar the best of them may be to a
 
 from collections.abc import Iterator, Mapping
 
-import cv2
 import numpy as np
 
-from seas_mm.evaluation.ranking import unit
 from seas_mm.index.ceilings import Ceilings, Probe, Rows
 
 _MAX_ROWS = 16
 _MIN_COSINE = 0.85  # wider cones would be fewer to scan, but too many would have to be opened
 _DEVIATIONS = 3
 _FEW = 4
-_SCALE, _ZERO = 127, 128  # these two are part of the format
+_LARGEST = 127
+_ROUNDING = 1 / (12 * _LARGEST**2)  # the most variance that it adds to an axis
 
 
 def run_arrays(vectors: np.ndarray, tracks: np.ndarray) -> dict[str, np.ndarray]:
     """Divide unit vectors into runs. Each track's rows must be in the order of time.
 
-    Returns each row's ``run``, and each run's ``code``, the ``square`` of that code's length, and
-    the lowest ``cosine`` between it and a row.
+    Returns each row's ``run``, and each run's ``code``, the ``scale`` that gives that code the
+    length 1, and the lowest ``cosine`` between it and a row.
     """
     order = np.argsort(tracks, kind="stable")
     _, firsts, counts = np.unique(tracks[order], return_index=True, return_counts=True)
@@ -31,20 +30,22 @@ def run_arrays(vectors: np.ndarray, tracks: np.ndarray) -> dict[str, np.ndarray]
     sizes = np.diff(starts, append=len(order))
     stretches = (order[starts[sizes == size, None] + np.arange(size)] for size in np.unique(sizes))
     cones = (cone for rows in stretches for cone in _cones(vectors, rows))
-    members, codes, cosines = zip(*cones, strict=True)
+    members, *columns = zip(*cones, strict=True)
     sizes = np.concatenate([np.full(*rows.shape) for rows in members])
-    run, code = np.empty(len(order), np.int32), np.concatenate(codes)
+    run = np.empty(len(order), np.int32)
     run[np.concatenate(members, axis=None)] = np.arange(len(sizes)).repeat(sizes)
-    return {"run": run, "code": code, "square": _squares(code), "cosine": np.concatenate(cosines)}
+    code, scale, cosine = map(np.concatenate, columns)
+    return {"run": run, "code": code, "scale": scale, "cosine": cosine}
 
 
 def _cones(vectors: np.ndarray, rows: np.ndarray) -> Iterator[tuple[np.ndarray, ...]]:
     """Halve stretches of equal length, one in each line of ``rows``, until they are narrow."""
     own = vectors[rows]
-    codes = _code(unit(own.sum(1)))
-    cosines = np.einsum("nrd,nd->nr", own, unit(codes - np.float32(_ZERO))).min(1)
+    codes, scales = _coded(own.sum(1))
+    cosines = np.einsum("nrd,nd->nr", own, codes.astype(np.float32)).min(1) * scales
     narrow = (cosines >= _MIN_COSINE) | (rows.shape[1] == 1)
-    yield rows[narrow], codes[narrow], np.fmax(cosines[narrow], np.float32(_MIN_COSINE))
+    cosines = np.fmax(cosines, np.float32(_MIN_COSINE))  # a zero vector has no direction
+    yield rows[narrow], codes[narrow], scales[narrow], cosines[narrow]
     if not narrow.all():
         for half in np.array_split(rows[~narrow], 2, axis=1):
             yield from _cones(vectors, half)
@@ -52,31 +53,30 @@ def _cones(vectors: np.ndarray, rows: np.ndarray) -> Iterator[tuple[np.ndarray, 
 
 class Runs:
     def __init__(self, arrays: Mapping[str, np.ndarray]) -> None:
-        self._run, self._squares, cosines = arrays["run"], arrays["square"], arrays["cosine"]
+        self._run, cosines = arrays["run"], arrays["cosine"]
         self._codes = arrays["code"].reshape(len(cosines), -1)
         # A query that has the similarity s to a row has about s * cosine to the code. The rest is
         # chance: the row's offset from the code, and the query's rounding, point anywhere.
         dims = self._codes.shape[1]
-        variances = (1 - cosines.clip(max=1) ** 2) / dims + 1 / (12 * _SCALE**2)
+        variances = (1 - cosines.clip(max=1) ** 2) / dims + _ROUNDING
         self._slack = _DEVIATIONS * np.sqrt(variances) / cosines
-        self._gain = 0.5 / (_SCALE * np.sqrt(self._squares.clip(1), dtype=np.float32) * cosines)
+        self._gain = arrays["scale"] / cosines
 
     def ceilings(self, probe: Probe, rows: Rows) -> Ceilings:
         """Return a ceiling for each run that has any of these rows."""
+        import numkong  # NumPy and OpenCV multiply bytes three times more slowly
+
         runs = rows if isinstance(rows, slice) else np.flatnonzero(self._flags(self._run[rows]))
-        code, square, length = probe.form(_as_code)
-        # OpenCV has no quick product of bytes, but a distance and two lengths give it.
-        distances, _ = cv2.batchDistance(
-            self._codes[runs], code, cv2.CV_32S, normType=cv2.NORM_L2SQR, K=1
-        )
-        values = (self._squares[runs] + square - distances.ravel()).astype(np.float32)
+        codes, (code, scale, length) = self._codes[runs], probe.form(_as_code)
+        numkong.dot(codes, code, out=(products := np.empty(len(codes), np.float32)))
+        values = (products * self._gain[runs] * scale + self._slack[runs]) * length
 
         def rows_under(places: np.ndarray) -> np.ndarray:
             if isinstance(rows, slice):
                 return self._among(self._run, places)
             return rows[self._among(self._run[rows], runs[places])]
 
-        return Ceilings((values * self._gain[runs] + self._slack[runs]) * length, rows_under)
+        return Ceilings(values, rows_under)
 
     def _among(self, own: np.ndarray, runs: np.ndarray) -> np.ndarray:
         """Return the places in ``own`` of these runs, of which there are mostly one or two."""
@@ -90,15 +90,12 @@ class Runs:
         return flags
 
 
-def _as_code(query: np.ndarray) -> tuple[np.ndarray, np.int32, np.float32]:
-    code = _code(unit(query[None]))
-    return code, _squares(code)[0], np.float32(np.linalg.norm(query))
+def _as_code(query: np.ndarray) -> tuple[np.ndarray, np.float32, np.float32]:
+    codes, scales = _coded(np.float32(query[None]))
+    return codes[0], scales[0], np.float32(np.linalg.norm(query))
 
 
-def _code(directions: np.ndarray) -> np.ndarray:
-    return (directions * _SCALE + (_ZERO + 0.5)).astype(np.uint8)
-
-
-def _squares(codes: np.ndarray) -> np.ndarray:
-    signed = codes - np.float32(_ZERO)  # exact, as the sums stay near _SCALE ** 2
-    return np.einsum("nd,nd->n", signed, signed).astype(np.int32)
+def _coded(vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the vectors' directions as bytes, and the scales that give those the length 1."""
+    codes = np.rint(vectors * (_LARGEST / np.abs(vectors).max(1, keepdims=True).clip(1e-30)))
+    return codes.astype(np.int8), np.einsum("nd,nd->n", codes, codes).clip(1) ** -0.5

@@ -93,7 +93,7 @@ class _Field:
 
 
 def _ceilings(scorer: Scorer, selections: list[tuple[Shard, Rows]]) -> list[Ceilings]:
-    """While one thread scans codes, which needs no interpreter, the other does the rest."""
+    """Scan in two threads. The scan itself lets go of the interpreter."""
 
     def work(half: list[tuple[Shard, Rows]]) -> list[Ceilings]:
         return [scorer.ceilings(*selection) for selection in half]
