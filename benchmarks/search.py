@@ -20,7 +20,7 @@ from benchmarks.generated import (
     RandomModel,
     build_index,
 )
-from benchmarks.measure import in_new_process, machine, mapped_gb, own_gb, peak_gb, timed
+from benchmarks.measure import in_new_process, machine, own_gb, peak_gb, timed
 from seas_mm.api import PersonIndex
 
 TOP, FILES_IN_A_GROUP, WARM_UP, QUERIES, OTHER_QUERIES = 20, 10, 20, 100, 11
@@ -121,10 +121,9 @@ def _times(seconds: Sequence[float]) -> str:
 
 
 def _memory() -> str:
-    return (
-        f"peak memory {peak_gb():.2f} GB (now {own_gb():.2f} GB anonymous, and "
-        f"{mapped_gb():.2f} GB of mapped files)"
-    )
+    status = Path("/proc/self/status").read_text()
+    mapped = int(status.partition("RssFile:")[2].split()[0]) * 1024 / 1e9
+    return f"peak {peak_gb():.2f} GB; now {own_gb():.2f} GB anonymous and {mapped:.2f} GB mapped"
 
 
 def main() -> None:

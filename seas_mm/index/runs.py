@@ -64,7 +64,7 @@ class Runs:
 
     def ceilings(self, probe: Probe, rows: Rows) -> Ceilings:
         """Return a ceiling for each run that has any of these rows."""
-        import numkong  # NumPy and OpenCV multiply bytes three times more slowly
+        import numkong  # NumPy and OpenCV multiply bytes at half the speed or less
 
         runs = rows if isinstance(rows, slice) else np.flatnonzero(self._flags(self._run[rows]))
         codes, (code, scale, length) = self._codes[runs], probe.form(_as_code)
