@@ -35,11 +35,11 @@ def build_peer(checkout: Path, ours: Any, config: Any, scale: tuple[int, int]) -
     for index in range(1, 2 * config.backbone.get("frozen_stages", 0)):
         theirs.backbone.features[str(index)].requires_grad_(False)
     _copy_weights(ours, theirs)
-    theirs.transform.resize = partial(_resized_as_ours, scale)
+    theirs.transform.resize = partial(resized_as_ours, scale)
     return theirs
 
 
-def _resized_as_ours(scale: tuple[int, int], image: Tensor, target: Any) -> tuple[Tensor, Any]:
+def resized_as_ours(scale: tuple[int, int], image: Tensor, target: Any) -> tuple[Tensor, Any]:
     """Resize as they do, but round the size as mmcv does: 1080p to 844 rows, and not to 843.
 
     That row alone changes a third of the proposals, and whom a briefly fitted detector finds.

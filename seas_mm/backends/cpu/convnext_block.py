@@ -16,6 +16,7 @@ Layer = Callable[[Tensor], Tensor]
 # Narrower layers come first, so their rounding errors grow, and they gain little.
 MIN_BF16_WIDTH = 256
 _HIDDEN_AT_ONCE = 1 << 22
+_MEMORY_BOUND_WIDTH = 128  # up to here, smaller parts gain more by the cache than they cost
 
 
 def blocks_of(model: nn.Module) -> list[Any]:
@@ -41,7 +42,8 @@ class FusedBlock(Twin, ConvNeXtBlock):
         return len(x) > 0 and not (learning or dropping) and cpu.can_fuse(self._dtype())
 
     def fast(self, x: Tensor, pool: bool = False) -> Tensor:
-        parts = -(-x.numel() * 4 // _HIDDEN_AT_ONCE)
+        at_once = _HIDDEN_AT_ONCE // (4 if len(self.gamma) <= _MEMORY_BOUND_WIDTH else 1)
+        parts = -(-x.numel() * 4 // at_once)
         first, second = self._mlp(x[:, 0].numel() // parts if parts > 1 else None)
         with full_precision(x):
             return self._in_parts(widen(x), first, second, pool, parts)
