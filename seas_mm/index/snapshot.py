@@ -33,7 +33,7 @@ from seas_mm.index.shard import Shard
 Contents = dict[Part, Any]
 """What ``load_part`` gives for each part. Later parts' sources replace earlier ones."""
 
-_MAX_HELD_BYTES = 1 << 30
+_MAX_HELD_BYTES = 2e9
 _READERS: dict[str, Callable] = {
     SOURCES: catalog.from_rows,
     METRIC: metric_from_rows,

@@ -12,7 +12,7 @@ from seas_mm.search.scope import Scope
 from seas_mm.search.stays import Leg, Stay, leg_at, stay_of
 
 EXACT_ROWS = 50_000
-_MIN_BATCH, _GROUPS_PER_TRACK, _GROWTH = 64, 2, 4
+_MIN_BATCH, _GROUPS_PER_TRACK, _GROWTH = 64, 2, 16
 _SAMPLED = 16
 _SCORED = np.dtype([("score", float), ("track", np.int64), ("shard", int), ("row", int)])
 
