@@ -4,6 +4,7 @@ import argparse
 from functools import partial
 from itertools import cycle
 from statistics import harmonic_mean
+from typing import Any
 
 import torch
 
@@ -26,8 +27,9 @@ def main() -> None:
     work = gmac(partial(backbone, corner)) * images.numel() / corner.numel()
     use_twins(backbone, training=False)
     backbone(images)
-    layers = [backbone.stem, *backbone.stages[0].blocks]
-    for stage in backbone.stages[1:3]:
+    stages: Any = backbone.stages
+    layers = [backbone.stem, *stages[0].blocks]
+    for stage in stages[1:3]:
         layers += [stage.downsample, *stage.blocks]
     gauges = matrix_gauges(images.device, images.dtype)
     rates: dict[str, list[float]] = {library: [] for library in gauges}
@@ -42,7 +44,7 @@ def main() -> None:
             rates[library].append(gauges[library]())
     for library, own_rates in rates.items():
         print(f"  {library:<22}{harmonic_mean(own_rates):4.0f} GMAC/s, best {max(own_rates):.0f}")
-    mean, best = (max(map(summary, rates.values())) for summary in (harmonic_mean, max))
+    mean, best = max(map(harmonic_mean, rates.values())), max(map(max, rates.values()))
     print(
         f"backbone: {work:.0f} GMAC in {seconds:.2f} s, {work / seconds / mean:.0%} of the fastest "
         f"library's rate, and {work / seconds / best:.0%} of the best single product"

@@ -57,7 +57,8 @@ def matrix_gauges(device: torch.device, dtype: torch.dtype) -> dict[str, Callabl
     products: dict[str, Callable[[], Any]] = {"torch": partial(functional.linear, x, weight)}
     if device.type == "cpu" and can_fuse(dtype):
         ops, geometry = torch.ops.mkldnn, ([0, 0], [1, 1], [1, 1], 1)
-        line, nothing_after = x[None, None].permute(0, 3, 1, 2), ("none", [], "")
+        line = x[None, None].permute(0, 3, 1, 2)
+        nothing_after: tuple[Any, ...] = "none", [], ""
         packed = ops._reorder_linear_weight(weight, rows)
         kernel = ops._reorder_convolution_weight(weight[:, :, None, None], *geometry, line.shape)
         products["oneDNN's product"] = partial(
