@@ -7,6 +7,7 @@ import zlib
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import av
 import cv2
@@ -47,9 +48,9 @@ def write(path: Path, footage: Path | None, seconds: int, case: tuple[str, int, 
     options = {"g": str(group), "bf": str(b_frames), "preset": "veryfast", "sc_threshold": "0"}
     options |= {"x265-params": "log-level=0:scenecut=0"} if codec == "libx265" else {}
     with av.open(str(path), "w") as container:
-        stream = container.add_stream(codec, FPS, options, width=SIZE[0], height=SIZE[1])
+        stream: Any = container.add_stream(codec, FPS, options, width=SIZE[0], height=SIZE[1])
         stream.bit_rate = BIT_RATE
-        packets = []
+        packets: list[Any] = []
         for number, pixels in zip(range(group), pictures(footage), strict=False):
             frame = av.VideoFrame.from_ndarray(pixels, "bgr24")
             frame.pts = number
@@ -75,7 +76,7 @@ class Unskimmed(Video):
 
 def sampled(video: Video, keyframes: bool = False) -> dict[float, int]:
     frames = sample(video, 1, 0, False, keyframes)
-    return {frame.time: zlib.crc32(frame.pixels[::16].tobytes()) for frame in frames}
+    return {frame.time or 0: zlib.crc32(frame.pixels[::16].tobytes()) for frame in frames}
 
 
 def costs(work: Callable[[], object]) -> np.ndarray:
@@ -99,7 +100,7 @@ def main() -> None:
                 write(path, args.footage, args.seconds, case)
             video, whole = Video(path), Unskimmed(path)
             found, expected = sampled(video), {}
-            whole.times, per_hour = set(found), 60 / video.duration
+            whole.times, per_hour = set(found), 60 / (video.duration or args.seconds)
             slow = costs(lambda: expected.update(sampled(whole)))  # noqa: B023
             cells = [f"{slow[0] * per_hour:.1f}"]
             for keyframes in (False, True):

@@ -145,9 +145,10 @@ class Skimming:
             frame, (coded, is_sample) = self._decoded.popleft(), self._awaited[0]
             # Each field of an interlaced frame may have its own packet.
             is_doubtful = frame.is_corrupt or (frame.interlaced_frame and self._bitstream.has_units)
-            if is_doubtful or frame.pts is None or frame.pts > coded.packet.pts:
+            time = math.inf if frame.pts is None else self._packets.timeline.seconds(frame.pts)
+            if is_doubtful or time > coded.time:
                 raise IrregularError
-            if frame.pts == coded.packet.pts:
+            if time == coded.time:
                 if coded.packet.is_keyframe and not frame.key_frame:
                     raise IrregularError
                 self._awaited.popleft()
