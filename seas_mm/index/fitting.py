@@ -67,12 +67,8 @@ def sample_of(snapshot: Snapshot) -> Sample:
 
     The choice follows from the sources and their rows, and not from the parts that hold them.
     """
-    spans: dict[str, list[tuple[Shard, slice]]] = defaultdict(list)
-    for shard in snapshot.shards:
-        for id, span in shard.spans.items():
-            spans[id].append((shard, span))
-    pieces = []
-    for video, (id, starts) in enumerate(sorted(_stretches(snapshot, spans).items())):
+    spans, pieces = snapshot.spans, []
+    for video, (id, starts) in enumerate(sorted(_stretches(snapshot).items())):
         times = np.concatenate([shard.times[span] for shard, span in spans[id]])
         order = np.argsort(times, kind="stable")
         places = np.concatenate([order[start : start + _STRETCH] for start in sorted(starts)])
@@ -83,12 +79,10 @@ def sample_of(snapshot: Snapshot) -> Sample:
     return Sample(*map(np.concatenate, zip(*pieces, strict=True)))
 
 
-def _stretches(
-    snapshot: Snapshot, spans: dict[str, list[tuple[Shard, slice]]]
-) -> dict[str, list[int]]:
+def _stretches(snapshot: Snapshot) -> dict[str, list[int]]:
     """Return for some sources the rows, in the order of time, at which a stretch begins."""
     by_camera = defaultdict(list)
-    for id, own in spans.items():
+    for id, own in snapshot.spans.items():
         count = sum(span.stop - span.start for _, span in own)
         for start in range(0, count, _STRETCH):
             lot = zlib.crc32(f"{start} {id}".encode())

@@ -74,7 +74,7 @@ class Runs:
         def rows_under(places: np.ndarray) -> np.ndarray:
             if isinstance(rows, slice):
                 return self._among(self._run, places)
-            return rows[self._among(self._run[rows], runs[places])]
+            return rows[self._among(self._run[rows], runs[places])]  # type: ignore[index]
 
         return Ceilings(values, rows_under)
 
@@ -91,7 +91,7 @@ class Runs:
 
 
 def _as_code(query: np.ndarray) -> tuple[np.ndarray, np.float32, np.float32]:
-    codes, scales = _coded(np.float32(query[None]))
+    codes, scales = _coded(query[None].astype(np.float32))
     return codes[0], scales[0], np.float32(np.linalg.norm(query))
 
 

@@ -1,5 +1,6 @@
 """An index as of one commit, and the loading of it."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 from contextlib import closing
 from functools import cached_property
@@ -95,6 +96,15 @@ class Snapshot:
     def continued_from(self) -> dict[str, Source]:
         """The reverse of ``Source.continued_in``."""
         return {s.continued_in: s for s in self.sources.values() if s.continued_in}
+
+    @cached_property
+    def spans(self) -> dict[str, list[tuple[Shard, slice]]]:
+        """The rows of each source that has any."""
+        spans = defaultdict(list)
+        for shard in self.shards:
+            for id, span in shard.spans.items():
+                spans[id].append((shard, span))
+        return dict(spans)
 
     @cached_property
     def starts(self) -> dict[Shard, np.ndarray]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from seas_mm.errors import NotFoundError
 from seas_mm.footage.source import Source
-from seas_mm.index.shard import Shard, spans_of
+from seas_mm.index.shard import Shard
 from seas_mm.index.snapshot import Snapshot
 from seas_mm.limits import sighting_number
 
@@ -51,7 +51,7 @@ def rows_of(snapshot: Snapshot, leg: Leg) -> list[tuple[Shard, np.ndarray]]:
     """Return a leg's detections. Within a shard they are in the order of time."""
     found = (
         (shard, span.start + np.flatnonzero(shard.tracks[span] == leg.track))
-        for shard, span in spans_of(snapshot.shards, leg.source.id)
+        for shard, span in snapshot.spans.get(leg.source.id, ())
     )
     return [(shard, rows) for shard, rows in found if len(rows)]
 

@@ -25,7 +25,7 @@ ledger.Ledger.commit = lambda *args: (commit(*args), os.kill(os.getpid(), signal
 """
 
 
-@pytest.mark.parametrize("left", [None, "", "[]", "\xff{", '{"format_version": 2, "scale": 3}'])
+@pytest.mark.parametrize("left", [None, "", "[]", "\xff{", '{"format_version": 3, "scale": 3}'])
 def test_a_lost_or_damaged_manifest_is_restored(index, footage, checkpoint, seas, left):
     index.forget(index.plan_forgetting(footage / "pair.png"))
     manifest, info = index.folder.path / "index.json", index.info()
