@@ -2,6 +2,7 @@
 
 import re
 from numbers import Integral, Real
+from pathlib import Path
 from typing import Any
 
 from seas_mm.errors import InputError
@@ -67,6 +68,13 @@ def check_input_size(size: Any) -> None:
         raise InputError(
             f"the size is {size}; give a width and a height from {MIN_SCALE} to {MAX_SCALE}"
         )
+
+
+def check_model_choice(checkpoint: Any, config: Any) -> None:
+    if checkpoint is not None and config is not None:
+        raise InputError("give a checkpoint or a config, not both")
+    if isinstance(checkpoint, str | Path) and Path(checkpoint).suffix == ".py":
+        raise InputError(f"{checkpoint}: not a checkpoint; name a two-step config with --config")
 
 
 def check_model_options(device: Any, precision: str | None, scale: Any) -> None:

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 from seas_mm.compat.collector import importing
 from seas_mm.compat.config_bases import find_config
 from seas_mm.errors import InputError
-from seas_mm.limits import PRECISIONS, check_model_options
+from seas_mm.limits import PRECISIONS, check_model_choice, check_model_options
 from seas_mm.paths import check_input
 
 if TYPE_CHECKING:
@@ -107,7 +107,8 @@ def open_index(args: argparse.Namespace) -> Any:
     """Return the ``PersonIndex`` that the arguments name."""
     given = vars(args)
     check_model_options(*map(given.get, ("device", "precision", "scale")))
-    if given.get("checkpoint") and args.checkpoint.suffix != ".py":  # that gets better advice
+    check_model_choice(given.get("checkpoint"), given.get("config"))
+    if given.get("checkpoint"):
         check_input(args.checkpoint.expanduser())
     if given.get("config"):
         find_config(args.config)

@@ -8,8 +8,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from seas_mm.compat.config_bases import find_config
-from seas_mm.errors import InputError
-from seas_mm.limits import check_model_options
+from seas_mm.limits import check_model_choice, check_model_options
 from seas_mm.paths import check_input
 
 DEFAULT_CONFIG = "two_step_prw.py"
@@ -85,10 +84,7 @@ def model_source(
     checkpoint: str | Path | Embedder | None, config: str | Path | None
 ) -> ModelSource | None:
     """Return whichever of the two a user gave."""
-    if checkpoint is not None and config is not None:
-        raise InputError("give a checkpoint or a config, not both")
-    if isinstance(checkpoint, str | Path) and Path(checkpoint).suffix == ".py":
-        raise InputError(f"{checkpoint}: not a checkpoint; name a two-step config with --config")
+    check_model_choice(checkpoint, config)
     return checkpoint if config is None else ModelConfig(config)
 
 
