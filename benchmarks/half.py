@@ -46,8 +46,12 @@ def train(data_root: str, work_dir: Path) -> Path:
 
 def test(data_root: str, checkpoint: Path, dtype: torch.dtype) -> dict[str, float]:
     with tempfile.TemporaryDirectory() as folder, WideSums():
-        options = {"work_dir": folder, "load_from": str(checkpoint), "log_level": "ERROR"}
-        options |= {"test_dataloader.batch_size": 8}
+        options = {
+            "work_dir": folder,
+            "load_from": str(checkpoint),
+            "log_level": "ERROR",
+            "test_dataloader.batch_size": 8,
+        }
         runner = build_runner(load_config(CONFIG, options, data_root))
         runner.model.inference_dtype = dtype
         return runner.test()

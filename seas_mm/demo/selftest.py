@@ -153,4 +153,4 @@ def _history(runner: Any, name: str) -> np.ndarray:
 
 def _have_partners(people: Any, others: Any) -> list[bool]:
     sure = people.bboxes[people.scores > _SURE].numpy()
-    return list((iou(sure[:, None], others.bboxes.numpy()) > 0.5).any(1))
+    return [bool((iou(box, others.bboxes.numpy()) > 0.5).any()) for box in sure]
