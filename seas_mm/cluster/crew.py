@@ -1,6 +1,7 @@
 """Ray's workers, as the committer's process sees them: jobs go out, and batches come back."""
 
 import logging
+import math
 import pickle
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -11,12 +12,13 @@ from seas_mm.cluster.link import Link
 from seas_mm.cluster.options import RayOptions
 from seas_mm.errors import InputError
 from seas_mm.footage.fingerprints import size_in
+from seas_mm.footage.source import Source
 from seas_mm.inference.embedder import Embedder
 from seas_mm.ingest.jobs import Batch, Job
 
 MAX_DEATHS = 3
-_JOBS_A_WORKER = 2  # one to read, and one to go on with
-_PICTURES_A_JOB = 16
+# Each worker is planned ahead for by two long videos, or by as many frames of shorter files.
+_JOBS_A_WORKER, LONG_FRAMES, _MIN_FRAMES = 2, 512, 16
 
 
 class ClusterError(InputError):
@@ -28,12 +30,9 @@ class _Out:
     """A job with the workers. Its source is as far as its batches have come back."""
 
     job: Job
+    weight: int
     deaths: int = 0
     has_died: bool = False
-
-    @property
-    def weight(self) -> int:
-        return _PICTURES_A_JOB if self.job.source.fps else 1
 
 
 class Crew:
@@ -63,10 +62,10 @@ class Crew:
     def give(self, job: Job) -> Iterator[Batch | None]:
         if self._sent is None:
             self._send_model()
-        self._out[job.source.id] = out = _Out(job)
+        self._out[job.source.id] = out = _Out(job, _weight(job.source))
         self._load += out.weight
         self._post(out)
-        while self._load > self._workers * _JOBS_A_WORKER * _PICTURES_A_JOB:
+        while self._load > self._workers * _JOBS_A_WORKER * LONG_FRAMES:
             yield from self._receive(1)
         for _ in range(self._link.waiting):  # planning may be the slower side
             yield from self._receive(0)
@@ -142,6 +141,11 @@ class Crew:
         else:
             out.job = self._resumed(job)
             self._post(out)
+
+
+def _weight(source: Source) -> int:
+    seconds = (source.duration or math.inf) - (source.resume_at or 0) if source.fps else 0
+    return round(min(max(seconds * source.rate, _MIN_FRAMES), LONG_FRAMES))
 
 
 def _unseen(job: Job, why: str) -> str:

@@ -81,6 +81,7 @@ def test_no_order_of_work_or_of_deaths_changes_the_index(
     monkeypatch.setattr(worker, "PIECE_BYTES", (1, 5000)[seed % 2])
     monkeypatch.setattr(committer, "COMMIT_SECONDS", 0 if seed < 2 else 99)
     monkeypatch.setattr(crew, "MAX_DEATHS", 99)
+    monkeypatch.setattr(crew, "LONG_FRAMES", 6)
     link = shuffled(seed, 0.25)
     report = (index := PersonIndex(tmp_path / "index", FakeEmbedder())).add(gate, ray=True)
     assert contents_of(index) == expected
