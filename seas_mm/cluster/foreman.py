@@ -18,13 +18,14 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 import ray
+from ray._private.state import available_resources_per_node
 from ray.exceptions import RayError
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from seas_mm.cluster import actor, messages, starting
 from seas_mm.cluster.board import Board
 from seas_mm.cluster.messages import Recipe, Setup, Task
-from seas_mm.cluster.places import Place, places_on
+from seas_mm.cluster.places import Place, free_among, places_on
 from seas_mm.errors import InputError
 
 _ROUND_SECONDS = 0.5
@@ -79,10 +80,7 @@ class Foreman:
                 if model is None:
                     model, began = ray.put(Path(self._recipe.file).read_bytes()), time.monotonic()
                     Path(self._recipe.file).unlink()
-                vacant = [place for place in self._places if place not in self._counted_on]
-                for place in vacant[: max(staffed - len(self._counted_on), 0)]:
-                    self._counted_on[place] = time.monotonic() + _PATIENCE
-                    self._in_thread(self._keep_filled, place, model)
+                self._fill(staffed - len(self._counted_on), model)
             if math.inf in self._counted_on.copy().values():
                 began = math.inf
             elif time.monotonic() > began + _PATIENCE:
@@ -91,12 +89,22 @@ class Foreman:
             self._name_unseen()
             time.sleep(_ROUND_SECONDS)
 
+    def _fill(self, count: int, model: Any) -> None:
+        if count > 0:
+            vacant = [place for place in self._places if place not in self._counted_on]
+            for place in free_among(vacant, available_resources_per_node())[:count]:
+                self._counted_on[place] = time.monotonic() + _PATIENCE
+                self._in_thread(self._keep_filled, place, model)
+
     def _keep_filled(self, place: Place, model: Any) -> None:
         """Replace the place's worker when it dies, until its node is gone or none lasts there."""
         false_starts = 0
         while place in self._places and place not in self._given_up:
             self._counted_on[place] = time.monotonic() + _PATIENCE
             worker, false_starts = self._hired(place), false_starts + 1
+            if not ray.wait([worker.__ray_ready__.remote()], timeout=_PATIENCE)[0]:
+                ray.kill(worker)  # another job has taken the place meanwhile
+                break
             with suppress(RayError):
                 batch_size = self._load(worker, place, model)
                 self._counted_on[place] = math.inf

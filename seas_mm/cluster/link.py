@@ -1,6 +1,8 @@
 """The committer's line to the foreman, a process that lives as long as the line is open."""
 
+import os
 import shutil
+import signal
 import socket
 import subprocess
 import sys
@@ -60,7 +62,9 @@ class Link:
         self._socket.shutdown(socket.SHUT_RDWR)
         with suppress(subprocess.TimeoutExpired):
             self._process.wait(30)
-        self._process.kill()
+        with suppress(ProcessLookupError):  # Ray's agents outlive a killed foreman by a minute
+            os.killpg(self._process.pid, signal.SIGKILL)
+        self._process.wait()
         while self._listener.is_alive():
             self.receive(0.01)
         self._socket.close()

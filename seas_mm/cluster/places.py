@@ -1,6 +1,7 @@
 """Divide a cluster's machines among workers."""
 
 import math
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
@@ -33,3 +34,16 @@ def places_on(nodes: Iterable[Mapping[str, Any]], on_gpus: bool, cores: int | No
         id, host = node["NodeID"], node["NodeManagerAddress"]
         places += [Place(number, id, host, share, int(on_gpus)) for number in range(count)]
     return sorted(places)
+
+
+def free_among(
+    places: Iterable[Place], available: Mapping[str, Mapping[str, float]]
+) -> list[Place]:
+    """Return those that fit into what other jobs have left of each node."""
+    left, free = {node: Counter(has) for node, has in available.items()}, []
+    for place in places:
+        needs = Counter(CPU=place.cores, GPU=place.gpus)
+        if needs <= left.get(place.node, Counter()):
+            left[place.node] -= needs
+            free.append(place)
+    return free

@@ -8,6 +8,7 @@ from typing import Any
 
 import ray
 from ray._private.node import Node
+from ray._private.services import canonicalize_bootstrap_address
 from ray._private.utils import get_num_cpus
 
 from seas_mm.errors import InputError
@@ -46,13 +47,13 @@ def start_local(scratch: Path) -> None:
 
 
 def join(address: str) -> None:
-    if address != "auto":
-        host, _, port = address.rpartition(":")
-        try:  # Ray would try for minutes
-            socket.create_connection((host.strip("[]"), int(port)), timeout=10).close()
-        except OSError as error:
-            cause = error.strerror or error
-            raise InputError(f"{address}: no Ray cluster answers there ({cause})") from error
+    try:  # Ray would try for minutes
+        found = canonicalize_bootstrap_address(address) if address == "auto" else address
+        host, _, port = str(found).rpartition(":")
+        socket.create_connection((host.strip("[]"), int(port)), timeout=10).close()
+    except OSError as error:
+        cause = error.strerror or str(error)
+        raise InputError(f"{address}: no Ray cluster answers there ({cause})") from error
     try:
         ray.init(address, **_QUIET)
     except Exception as error:

@@ -201,9 +201,9 @@ class Committer:
         if metric := next((content for part, content in contents if part.kind == METRIC), None):
             for name, part in lacking.items():
                 shard = self._contents[part]
-                self._write(
-                    FITTED, part.day, fitted_table(name, shard.vectors, metric, shard.tracks)
-                )
+                table = fitted_table(name, shard.vectors, metric, shard.tracks)
+                self._write(FITTED, part.day, table)
+                shard.release()
 
     def _rewrite(self, parts: Sequence[Part]) -> None:
         contents = [self._contents.pop(part) for part in parts]

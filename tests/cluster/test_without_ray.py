@@ -12,7 +12,7 @@ import pytest
 from seas_mm import InputError, PersonIndex, RayOptions
 from seas_mm.cluster import actor, crew, messages, options, worker
 from seas_mm.cluster.board import Board
-from seas_mm.cluster.places import places_on
+from seas_mm.cluster.places import free_among, places_on
 from seas_mm.index import committer
 from tests.fakes import FakeEmbedder
 from tests.indexes import contents_of, rows_of
@@ -171,6 +171,13 @@ def test_machines_are_divided_and_taken_in_turn(has, on_gpus, cores, shares):
     places = places_on(nodes, on_gpus, cores)
     assert [place.cores for place in places] == np.repeat(shares, 2).tolist()
     assert [place.node for place in places] == ["a", "b"] * len(shares)
+
+
+def test_places_that_other_jobs_hold_are_passed_over():
+    has = {"CPU": 8, "GPU": 2}
+    nodes = [{"NodeID": id, "NodeManagerAddress": id, "Resources": has} for id in "abcd"]
+    available = {"a": {"CPU": 8}, "b": {"CPU": 5, "GPU": 2}, "c": has}
+    assert [p.node for p in free_among(places_on(nodes, True, None), available)] == ["b", "c", "c"]
 
 
 @pytest.mark.parametrize(
