@@ -150,8 +150,10 @@ def main() -> None:
     from benchmarks.committer import Replay  # under the name by which a worker finds it
 
     model, site = Replay(minute_of(args.video)), (args.cameras, args.minutes)
-    stand_in = lambda *_: ManyWorkers(model, Path(folder))  # noqa: E731
-    with tempfile.TemporaryDirectory() as folder, patch("seas_mm.cluster.crew.Link", stand_in):
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        patch("seas_mm.cluster.crew.Link", return_value=ManyWorkers(model, Path(folder))),
+    ):
         measure(f"{MANY_WORKERS} workers, simulated", model, Path(folder), *site)
     with tempfile.TemporaryDirectory() as folder:
         measure("two workers, through Ray", model, Path(folder), *site)

@@ -18,7 +18,7 @@ _QUIET: dict[str, Any] = {"log_to_driver": False, "logging_level": logging.ERROR
 # where it runs, and Ray has no option against that. The other two would only cost time.
 _UNWANTED = ("start_api_server", "start_monitor", "start_log_monitor")
 # With this count given, Ray does not look for TPUs, about which it would ask Google's service.
-NO_TPUS = {"TPU": 0}
+NO_TPUS = {"TPU": 0.0}
 
 
 def leave_out_services() -> None:
@@ -33,7 +33,7 @@ def leave_out_services() -> None:
 
 def start_local(scratch: Path) -> None:
     leave_out_services()
-    cores = get_num_cpus()
+    cores = int(get_num_cpus())
     if hasattr(os, "sched_getaffinity"):
         cores = min(cores, len(os.sched_getaffinity(0)))
     ray.init(
