@@ -1,6 +1,7 @@
 """Which kernels are fast on this CPU. No choice rests on a timing, so every run rounds alike."""
 
 import ctypes
+import os
 from collections.abc import Callable
 from functools import cache, partial
 
@@ -34,8 +35,10 @@ def has_bfloat16() -> bool:
 
 def has_avx512() -> bool:
     """Tell whether oneDNN runs AVX-512, which ``ONEDNN_MAX_CPU_ISA`` may forbid."""
-    # torch offers no direct question, but with AVX-512 oneDNN can at least emulate bfloat16.
-    return torch.backends.cpu.get_cpu_capability() == "AVX512" and can_fuse(torch.bfloat16)
+    cap = os.environ.get("ONEDNN_MAX_CPU_ISA", "").upper()
+    is_forbidden = cap == "AVX" or cap.startswith(("SSE", "AVX2"))
+    has_it = torch.backends.cpu.get_cpu_capability() == "AVX512"
+    return has_it and not is_forbidden and can_fuse(torch.float32)
 
 
 @cache
