@@ -18,7 +18,7 @@ from seas_mm.footage.sampling import sample
 from seas_mm.footage.video import Video
 from seas_mm.inference.embedder import Embedder, load_embedder
 
-FPS, FILE_SECONDS, WARM_UP = 3, 5, 2
+FPS, FILE_SECONDS, WARM_UP = 10, 5, 2
 
 
 def cut_up(video: Path, folder: Path) -> list[Path]:
