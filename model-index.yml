@@ -199,6 +199,14 @@ Models:
     In Collection: SEAS
     Config: configs/seas/seas_convnext-atto_prw.py
     Metadata: {Training Data: PRW}
+  - Name: seas_convnext-atto-stripes_prw
+    In Collection: SEAS
+    Config: configs/seas/seas_convnext-atto-stripes_prw.py
+    Metadata: {Training Data: PRW}
+  - Name: seas_convnext-stripes_prw
+    In Collection: SEAS
+    Config: configs/seas/seas_convnext-stripes_prw.py
+    Metadata: {Training Data: PRW}
   - Name: seas_solider_prw
     In Collection: SEAS
     Config: configs/seas/seas_solider_prw.py

@@ -5,6 +5,7 @@ from seas_mm.compat.collector import importing
 with importing():
     import seas_mm.compat.openmmlab
     import seas_mm.datasets.crop
+    import seas_mm.datasets.paste
     import seas_mm.datasets.registered
     import seas_mm.engine
     import seas_mm.evaluation.metric

@@ -15,6 +15,7 @@ from mmengine.structures import InstanceData
 from seas_mm.backends.swapping import use_twins
 from seas_mm.checkpoints.checkpoint import build_model
 from seas_mm.configs import build_runner, load_config
+from seas_mm.models import OIMMemory
 
 ROOT = Path(__file__).parents[1]
 TINY = "seas_tiny_synthetic.py"
@@ -25,14 +26,25 @@ NARROW_CONVNEXT = dict(
     drop_path_rate=0.2,
 )
 NARROW_SWIN = dict(embed_dims=8, depths=[2, 2, 2, 2], num_heads=[1, 2, 2, 4])
+STRIPED = {
+    "model.stripes": dict(type="StripeBranch", channels=[12, 24], counts=[3, 2]),
+    "model.detection_head.type": "FittingDetectionHead",
+    "model.detection_head.hidden_channels": 16,
+}
 
 
 def tiny_model(options=None, config=TINY):
     torch.manual_seed(0)
     model = build_model(load_config(config, options).model)
     model.init_weights()
-    model.reid_head.memory.reset(10)
+    reset_memories(model, 10)
     return model
+
+
+def reset_memories(model, people):
+    for module in model.modules():
+        if isinstance(module, OIMMemory):
+            module.reset(people)
 
 
 def tiny_baseline(name):

@@ -27,15 +27,27 @@ from seas_mm.models.backbones.spelling import without_source
 
 FORMAT_VERSION = 1
 MEMORY = "reid_head.memory."
+MEMORIES = MEMORY, "stripes.memory."
+
+
+def model_of(config: Config) -> str:
+    """Return the config's model as a checkpoint holds it: JSON, without its first weights."""
+    model = config.to_dict()["model"]
+    model = model.get("module", model) | {"pretrained": None}  # within --tta's wrapper
+    if "backbone" in model:
+        model["backbone"], _ = without_source(model["backbone"])
+    model.setdefault("test_cfg", {}).pop("use_true_boxes", None)
+    return _as_json(model)
+
+
+def _as_json(settings: Any) -> str:
+    # Configs in MMEngine's pure-Python style hold classes; their registered names will do.
+    return json.dumps(settings, default=lambda component: component.__name__)
 
 
 def describe(config: Config) -> dict[str, Any]:
     """Return what a checkpoint needs under its key ``seas_mm`` to be used without ``config``."""
     plain = config.to_dict()
-    model = plain["model"] | {"pretrained": None}
-    if "backbone" in model:
-        model["backbone"], _ = without_source(model["backbone"])
-    model.setdefault("test_cfg", {}).pop("use_true_boxes", None)
     trained_on, validated_on, tested_on = (
         leaf_configs((plain.get(f"{part}_dataloader") or {}).get("dataset"))
         for part in ("train", "val", "test")
@@ -49,9 +61,8 @@ def describe(config: Config) -> dict[str, Any]:
         "format_version": FORMAT_VERSION,
         "written_by": __version__,
         "knows_only_demo": bool(roots) and all(root and is_from_demo(root) for root in roots),
-        # Configs in MMEngine's pure-Python style hold classes; their registered names will do.
-        "model": json.dumps(model, default=lambda component: component.__name__),
-        "test_pipeline": json.dumps(pipeline, default=lambda component: component.__name__),
+        "model": model_of(config),
+        "test_pipeline": _as_json(pipeline),
     }
 
 
@@ -105,7 +116,7 @@ def check_format(content: dict[str, Any], source: object) -> None:
 
 def without_memory(weights: dict[str, Tensor]) -> dict[str, Tensor]:
     """Leave out the OIM memory, which only training reads."""
-    return {key: value for key, value in weights.items() if not key.startswith(MEMORY)}
+    return {key: value for key, value in weights.items() if not key.startswith(MEMORIES)}
 
 
 def load_weights(model: Any, weights: dict[str, Tensor]) -> None:

@@ -56,7 +56,7 @@ def check_names(model: dict, pipeline: list[dict], source: object) -> None:
         for name in _types(config, source):
             if name in _OP_NAMES:
                 continue
-            components = list(_registered(name, registries)) if isinstance(name, str) else []
+            components = list(registered(name, registries)) if isinstance(name, str) else []
             if not components:
                 raise InputError(
                     f"{source}: names the component {name!r}, which is not registered. If you "
@@ -89,7 +89,7 @@ def _types(config: Any, source: object) -> Iterator[Any]:
             yield from _types(item, source)
 
 
-def _registered(name: str, registries: Sequence[Registry]) -> Iterator[Any]:
+def registered(name: str, registries: Sequence[Registry]) -> Iterator[Any]:
     if name.startswith("mmpretrain."):  # as MMDetection's configs name some backbones
         import_module("mmpretrain.models")
         name, registries = name.removeprefix("mmpretrain."), [MMPRETRAIN_MODELS]

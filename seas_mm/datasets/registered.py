@@ -136,6 +136,12 @@ class PersonSearchDataset(BaseDetDataset):
                 person["bbox_label"] += self.first_row
         return image
 
+    def prepare_data(self, idx: int) -> Any:
+        """In training, a transform finds the other images under the key ``dataset``."""
+        return self.pipeline(
+            self.get_data_info(idx) | ({} if self.test_mode else {"dataset": self})
+        )
+
     def get_cat_ids(self, idx: int) -> list[int]:
         """Return each box's class, for the samplers and wrappers that balance classes."""
         return [0] * len(self.get_data_info(idx)["true_boxes"])

@@ -1,12 +1,27 @@
 """Choose and check the weights that a run takes from a checkpoint."""
 
+import json
+from pathlib import Path
 from typing import Any
 
+from mmengine.config import Config
 from torch import Tensor
 
-from seas_mm.checkpoints.checkpoint import MEMORY, versioned
+from seas_mm.checkpoints.architecture import check_architecture
+from seas_mm.checkpoints.checkpoint import MEMORIES, Checkpoint, model_of, versioned
 from seas_mm.checkpoints.fit import check_fit
 from seas_mm.errors import InputError
+
+
+def check_config(
+    config: Config, checkpoint: dict[str, Any], fresh: tuple[str, ...], source: str
+) -> None:
+    """Refuse a config whose model is not the checkpoint's, though the weights fit it."""
+    if isinstance(config.get("model"), dict):  # a runner may be handed a built model
+        stored = Checkpoint.of(Path(source), checkpoint["seas_mm"], {}).model
+        changed = config.get("changed_settings") or ()
+        changed = [changed] if isinstance(changed, str) else changed
+        check_architecture(stored, json.loads(model_of(config)), fresh, changed, source)
 
 
 def weights_to_resume(checkpoint: dict[str, Any], model: Any, source: object) -> dict[str, Tensor]:
@@ -17,7 +32,7 @@ def weights_to_resume(checkpoint: dict[str, Any], model: Any, source: object) ->
             "out --resume"
         )
     given, wanted = checkpoint["state_dict"], model.state_dict()
-    if (table := MEMORY + "table") in given:
+    for table in given.keys() & {memory + "table" for memory in MEMORIES} & wanted.keys():
         wanted[table] = given[table]  # its hook checks the length against the dataset
     check_fit(given, wanted, source)
     if "ema_state_dict" in checkpoint:  # the trained weights, where state_dict has their average
@@ -32,7 +47,7 @@ def weights_to_start_from(
     """Return the file's weights, with the model's own memory and ``fresh`` modules."""
     own = model.state_dict()
     given, wanted = (
-        {key: value for key, value in weights.items() if not key.startswith((MEMORY, *fresh))}
+        {key: value for key, value in weights.items() if not key.startswith((*MEMORIES, *fresh))}
         for weights in (checkpoint["state_dict"], own)
     )
     check_fit(given, wanted, source)

@@ -21,7 +21,7 @@ from seas_mm.engine.atomic_storage import ATOMIC_STORAGE
 from seas_mm.engine.batch import fit_samplers, share_batch
 from seas_mm.engine.checkpoint_hook import finish_checkpoint
 from seas_mm.engine.checks import check_joining, check_scoring, check_training, warn_of_epochs
-from seas_mm.engine.loading import weights_to_resume, weights_to_start_from
+from seas_mm.engine.loading import check_config, weights_to_resume, weights_to_start_from
 from seas_mm.engine.resuming import EpochPlaceHook, latest_checkpoint
 from seas_mm.engine.stock_parts import own_optim_wrapper, own_part, with_own_hooks
 from seas_mm.engine.unwrapping import bare_model
@@ -34,9 +34,10 @@ from seas_mm.models import TwoStep
 class SEASRunner(Runner):
     """Loads strictly and safely, saves atomically, keeps the global batch and runs gloo on CPUs.
 
-    It reads two settings of its own from the config: ``planned_ranks``, the number of processes
-    that the batch size is written for, and ``fresh_modules``, the prefixes of weights that
-    fine-tuning does not take from ``load_from``.
+    It reads three settings of its own from the config: ``planned_ranks``, the number of processes
+    that the batch size is written for; ``fresh_modules``, the prefixes of weights that fine-tuning
+    does not take from ``load_from``; and ``changed_settings``, those of the model that are meant
+    to differ from the checkpoint's.
     """
 
     _resume: bool
@@ -185,6 +186,7 @@ class SEASRunner(Runner):
         else:
             fresh = self._fresh_modules
             checkpoint["state_dict"] = weights_to_start_from(checkpoint, model, fresh, filename)
+        check_config(self.cfg, checkpoint, self._fresh_modules, filename)
         for hook in self.hooks:
             if isinstance(hook, EMAHook) and not hasattr(hook, "ema_model"):
                 hook.before_run(self)  # the caller loads before the run

@@ -25,24 +25,26 @@ class EmbedGraph(nn.Module):
                 module.window_reverse = _joined_windows
 
     def forward(self, image: Tensor, boxes: Tensor) -> Any:
-        return self.embed(self.scene_map(image), boxes)
+        return self.embed(self.maps(image), boxes)
 
-    def scene_map(self, image: Tensor) -> Tensor:
+    def maps(self, image: Tensor) -> list[Tensor]:
         settings = self.model.data_preprocessor
         x = image.permute(2, 0, 1).float()
         x = ((x[[2, 1, 0]] if settings._channel_conversion else x) - settings.mean) / settings.std
         padding = -self.width % settings.pad_size_divisor, -self.height % settings.pad_size_divisor
-        return self.model.extract_feat(functional.pad(x[None], (0, padding[0], 0, padding[1])))
+        return self.model.extract_maps(functional.pad(x[None], (0, padding[0], 0, padding[1])))
 
-    def embed(self, scene_map: Tensor, boxes: Tensor) -> Tensor:
-        return self.model.reid_head(scene_map, [_never_empty(boxes)])[1][1:]
+    def embed(self, maps: list[Tensor], boxes: Tensor) -> Tensor:
+        padded = [_never_empty(boxes)]
+        return self.model.with_stripes(self.model.reid_head(maps[-1], padded)[1], maps, padded)[1:]
 
 
 class DetectGraph(EmbedGraph):
     """From an image to boxes, scores and vectors."""
 
     def forward(self, image: Tensor) -> Any:  # type: ignore[override]
-        model, scene_map = self.model, self.scene_map(image)
+        model, maps = self.model, self.maps(image)
+        scene_map = maps[-1]
         head, scores, shapes = model.detection_head, None, [(self.height, self.width)]
         outputs = model.rpn_outputs(scene_map)
         (boxes,) = plain_proposals(model.rpn_head, outputs, shapes, model.test_cfg.rpn)
@@ -51,8 +53,11 @@ class DetectGraph(EmbedGraph):
             ((boxes, scores),) = head.select([boxes], logits[1:], deltas[1:], shapes)
         if isinstance(model, JointSearch):
             _, *judged = model.reid_head.judge(scene_map, [_never_empty(boxes)])
-            return model.reid_head.select([boxes], scores, *(x[1:] for x in judged), shapes)[0]
-        return boxes, scores, self.embed(scene_map, boxes)
+            found = model.reid_head.select([boxes], scores, *(x[1:] for x in judged), shapes)
+            boxes, scores, vectors = found[0]
+            padded = functional.pad(vectors, (0, 0, 1, 0))
+            return boxes, scores, model.with_stripes(padded, maps, [_never_empty(boxes)])[1:]
+        return boxes, scores, self.embed(maps, boxes)
 
 
 def _never_empty(boxes: Tensor) -> Tensor:

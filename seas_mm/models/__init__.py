@@ -19,10 +19,12 @@ from seas_mm.models.losses.oim import OIMLoss
 from seas_mm.models.necks.bmn import BMNNeck
 from seas_mm.models.necks.embeddings import GlobalFeatureEmbedding, MultiGranularityEmbedding
 from seas_mm.models.roi_heads.detection import PersonDetectionHead
+from seas_mm.models.roi_heads.fitting import FittingDetectionHead
 from seas_mm.models.roi_heads.joint import JointHead
 from seas_mm.models.roi_heads.reid import PersonReIDHead
 from seas_mm.models.roi_heads.roi_align import SceneRoIAlign
 from seas_mm.models.roi_heads.sampler import BalancedSampler
+from seas_mm.models.stripes import StripeBranch
 from seas_mm.models.two_step.crop_embedder import CropEmbedder
 from seas_mm.models.two_step.model import TwoStep
 from seas_mm.models.two_step.onnx_embedder import OnnxEmbedder
@@ -37,6 +39,7 @@ __all__ = [
     "BatchNorm",
     "CropEmbedder",
     "FMNHead",
+    "FittingDetectionHead",
     "GlobalFeatureEmbedding",
     "IdentityHead",
     "JointHead",
@@ -56,6 +59,7 @@ __all__ = [
     "SceneSOLIDER",
     "SceneTimm",
     "Stage",
+    "StripeBranch",
     "TimmEmbedder",
     "TwoStep",
 ]

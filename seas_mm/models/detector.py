@@ -44,6 +44,7 @@ class SEAS(BaseDetector):
         pretrained: the source of the backbone's and both Conv5 copies' first weights, or True for
             a timm model's published ones. A source in the backbone's own config comes first.
         with_cp: recompute the backbone's and Conv5's blocks in the backward pass, to save memory.
+        stripes: a ``StripeBranch``, which lengthens the identity vectors.
     """
 
     needs_detection_head = True
@@ -59,6 +60,7 @@ class SEAS(BaseDetector):
         data_preprocessor: dict | None = None,
         pretrained: str | bool | None = None,
         with_cp: bool = False,
+        stripes: dict | None = None,
     ) -> None:
         if detection_head is None and self.needs_detection_head:
             raise InputError("SEAS needs a detection_head; JointSearch can do without")
@@ -98,6 +100,7 @@ class SEAS(BaseDetector):
         self.reid_head = MODELS.build(
             dict(reid_head, conv5=deepcopy(conv5), scene_channels=width, conv5_channels=conv5_width)
         )
+        self.stripes: Any = stripes and MODELS.build(stripes)
         for module in self.modules():
             if isinstance(module, Stage):
                 module.with_cp = with_cp
@@ -105,7 +108,7 @@ class SEAS(BaseDetector):
 
     @property
     def embed_dims(self) -> int:
-        return self.reid_head.embed_dims
+        return self.reid_head.embed_dims + (self.stripes.embed_dims if self.stripes else 0)
 
     def init_weights(self) -> None:
         super().init_weights()
@@ -134,6 +137,16 @@ class SEAS(BaseDetector):
         """Return the scene maps, (B, C, H / 16, W / 16)."""
         return self.backbone(batch_inputs)
 
+    def extract_maps(self, batch_inputs: Tensor) -> list[Tensor]:
+        """Return the earlier maps that the stripes read, if any, and then the scene maps."""
+        if self.stripes:
+            return self.backbone.stage_maps(batch_inputs)
+        return [self.extract_feat(batch_inputs)]
+
+    def with_stripes(self, vectors: Tensor, maps: list[Tensor], boxes: list[Tensor]) -> Tensor:
+        """Turn the head's vectors of each image's boxes into the model's."""
+        return self.stripes(vectors, maps, boxes) if self.stripes else vectors
+
     def _forward(self, batch_inputs: Tensor, batch_data_samples: SampleList) -> tuple[Tensor, ...]:
         scene_maps = self.extract_feat(batch_inputs)
         proposals = self.propose(scene_maps, batch_data_samples)
@@ -142,7 +155,10 @@ class SEAS(BaseDetector):
     def loss(self, batch_inputs: Tensor, batch_data_samples: SampleList) -> dict[str, Tensor]:
         """Return the losses, under the same keys whatever the scenes hold."""
         scenes = batch_data_samples
-        scene_maps = self.extract_feat(batch_inputs)
+        maps = self.extract_maps(batch_inputs)
+        scene_maps = maps[-1]
+        if self.stripes and self.training:
+            self.stripes.observe(maps, scenes)
         outputs = self.rpn_outputs(scene_maps)
         with full_precision(scene_maps):
             losses = rpn_losses(self.rpn_head, outputs, scenes)
@@ -200,27 +216,36 @@ class SEAS(BaseDetector):
         return self.detection_head.predict(scene_maps, self.propose(scene_maps, scenes), scenes)
 
     def _predict_together(self, images: Tensor, scenes: SampleList, rescale: bool) -> None:
-        scene_maps = self.extract_feat(images)
+        maps = self.extract_maps(images)
+        scene_maps = maps[-1]
         use_true_boxes = bool(self.test_cfg.get("use_true_boxes"))
         if any(scene.get("detect", True) for scene in scenes) and not use_true_boxes:
             people = self.detect(scene_maps, scenes)
         else:
             given = [_given_boxes(scene, "true_boxes", images) for scene in scenes]
             people = [detections(boxes, boxes.new_ones(len(boxes))) for boxes in given]
-        pending = [found.bboxes[: 0 if "embeddings" in found else None] for found in people]
-        boxes = [
-            torch.cat([own, _given_boxes(scene, "query_boxes", images)])
-            for own, scene in zip(pending, scenes, strict=True)
-        ]
-        vectors = self.reid_head.predict(scene_maps, boxes)
-        for scene, found, own, rows in zip(scenes, people, pending, vectors, strict=True):
-            found.embeddings = found.get("embeddings", rows[: len(own)])
+        asked = [_given_boxes(scene, "query_boxes", images) for scene in scenes]
+        vectors = self._embed(maps, people, asked)
+        for scene, found, rows in zip(scenes, people, vectors, strict=True):
+            found.embeddings = rows[: len(found)]
             if rescale:
                 found.bboxes = found.bboxes / _scale(scene, images)
             scene.pred_instances = found
             scene.set_metainfo({"used_true_boxes": use_true_boxes})
             if "query_boxes" in scene:
-                scene.pred_queries = InstanceData(embeddings=rows[len(own) :])
+                scene.pred_queries = InstanceData(embeddings=rows[len(found) :])
+
+    def _embed(
+        self, maps: list[Tensor], people: list[InstanceData], asked: list[Tensor]
+    ) -> tuple[Tensor, ...]:
+        """Return each image's vectors: those of its people, then those of its queries."""
+        boxes = [torch.cat([found.bboxes, own]) for found, own in zip(people, asked, strict=True)]
+        if "embeddings" in people[0]:
+            queries = zip(people, self.reid_head.predict(maps[-1], asked), strict=True)
+            vectors = [part for found, own in queries for part in (found.embeddings, own)]
+        else:
+            vectors = self.reid_head.predict(maps[-1], boxes)
+        return self.with_stripes(torch.cat(vectors), maps, boxes).split([len(b) for b in boxes])
 
 
 def _scale(scene: DetDataSample, like: Tensor) -> Tensor:

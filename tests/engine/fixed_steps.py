@@ -8,7 +8,7 @@ from mmengine.dist import get_dist_info
 from torch import distributed
 
 from seas_mm.compat.distributed import leave_group, wrap_for_cpu
-from tests.builders import batch, losses_of, tiny_model, with_twins
+from tests.builders import STRIPED, batch, losses_of, tiny_model, with_twins
 
 # Each step has two images. The second is then empty, and then has nobody labelled.
 IDENTITIES = [([0, 1, 1, -1, -2], [1, 2, -2]), ([0, 2, -1, -2], []), ([3, 0, -2], [-1, -2])]
@@ -42,12 +42,13 @@ def fixed_steps():
 
 def whole_steps():
     """Train the whole model while the second rank sees nobody, then nobody labelled."""
-    model = with_twins(tiny_model())
+    model = with_twins(tiny_model(STRIPED))
     wrapped = wrap_for_cpu(model, find_unused_parameters=False)
     wrapped.data_preprocessor = model.data_preprocessor
-    for scenes in (([0, 1], []), ([], []), ([0], [-1])):
+    for scenes in (([0, 1], []), ([], []), ([0], [-1]), ([], [0])):
         model.parse_losses(losses_of(wrapped, batch(scenes[distributed.get_rank()])))[0].backward()
         model.reid_head.memory.commit()
+        model.stripes.memory.commit()
     return [*model.buffers(), *(parameter.grad for parameter in model.parameters())]
 
 

@@ -9,7 +9,15 @@ from benchmarks.waits import count_training_steps, counting_waits
 from seas_mm.compat import torch_features
 from seas_mm.compat.torch_features import HAS_CPU_FLOAT16, has_fused_optimizers
 from seas_mm.configs import build_runner, load_config
-from tests.builders import NARROW_CONVNEXT, TINY, batch, losses_of, tiny_baseline, tiny_model
+from tests.builders import (
+    NARROW_CONVNEXT,
+    STRIPED,
+    TINY,
+    batch,
+    losses_of,
+    tiny_baseline,
+    tiny_model,
+)
 from tests.engine.runs import SHORT
 
 needs_float16 = pytest.mark.skipif(not HAS_CPU_FLOAT16, reason="this torch has none on a CPU")
@@ -35,9 +43,13 @@ def test_each_kind_of_wait_is_counted():
 
 @pytest.mark.skipif(not has_fused_optimizers(torch.device("cpu")), reason="Adam counts its steps")
 @pytest.mark.parametrize("images", [1, 8])
-@pytest.mark.parametrize("name", ["seas", "seqnet"])
+@pytest.mark.parametrize("name", ["seas", "stripes", "seqnet"])
 def test_a_training_step_waits_at_most_30_times(name, images, small_data, tmp_path):
-    config, options = (TINY, HALF) if name == "seas" else ("seqnet_resnet50_prw.py", NARROW)
+    config, options = {
+        "seas": (TINY, HALF),
+        "stripes": (TINY, STRIPED | {"optim_wrapper.emulate": HAS_CPU_FLOAT16}),
+        "seqnet": ("seqnet_resnet50_prw.py", NARROW),
+    }[name]
     sizes = {"train_dataloader.batch_size": images, "train_dataloader.dataset.indices": images}
     config = load_config(config, SHORT | NO_VALIDATION | options | sizes, small_data)
     config.work_dir = str(tmp_path)

@@ -6,6 +6,7 @@ import torch
 from seas_mm import InputError
 from seas_mm.checkpoints.checkpoint import Checkpoint, without_memory
 from seas_mm.checkpoints.files import read_tensors
+from tests.builders import STRIPED
 from tests.engine.runs import BY_STEPS, hooks
 
 WEIGHT = "detection_head.classifier.weight"
@@ -45,6 +46,21 @@ def test_averaged_weights_are_validated_resumed_and_published(name, short_run, s
     first = {"resume": True, "load_from": str(tmp_path / "epoch_1.pth")}
     short_run(options | first | UNVALIDATED, tmp_path / "again").train()
     assert_same_weights(tmp_path / "epoch_2.pth", tmp_path / "again/epoch_2.pth")
+
+
+@pytest.mark.parametrize("average", [[], [dict(type="EMAHook", update_buffers=True)]])
+def test_stripes_are_resumed_published_and_fine_tuned(average, short_run, seas, tmp_path):
+    options = STRIPED | UNVALIDATED | hooks(*average) | {"train_cfg.max_epochs": 3}
+    short_run(options).train()
+    first = {"resume": True, "load_from": str(tmp_path / "epoch_2.pth")}
+    short_run(options | first, tmp_path / "again").train()
+    assert_same_weights(tmp_path / "epoch_3.pth", tmp_path / "again/epoch_3.pth")
+    seas("publish", tmp_path / "epoch_3.pth", tmp_path / "published.pth")
+    weights = read_tensors(tmp_path / "published.pth")["state_dict"]
+    assert weights["stripes.stages.0.whitening.scatter"].any()
+    assert not [name for name in weights if "memory" in name]
+    tuned = {"load_from": str(tmp_path / "published.pth"), "train_cfg.max_epochs": 1}
+    assert short_run(options | tuned, tmp_path / "tuned").train().stripes.memory.table.any()
 
 
 def test_averaged_weights_are_tested_and_fine_tuned(short_run, tmp_path):

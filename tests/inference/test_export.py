@@ -8,7 +8,7 @@ import torch
 from seas_mm import export_onnx
 from seas_mm.checkpoints.checkpoint import describe
 from seas_mm.configs import load_config
-from tests.builders import NARROW_CONVNEXT, NARROW_SWIN, ROOT, TINY, run, tiny_model
+from tests.builders import NARROW_CONVNEXT, NARROW_SWIN, ROOT, STRIPED, TINY, run, tiny_model
 
 onnxruntime = pytest.importorskip("onnxruntime")
 
@@ -34,6 +34,7 @@ SOLIDER = dict(_delete_=True, type="SceneSOLIDER", arch=NARROW_SWIN)
 MODELS = {
     "convnext": (TINY, {"model.backbone": NARROW_CONVNEXT}),
     "swin": (TINY, {"model.backbone": SOLIDER}),
+    "stripes": (TINY, STRIPED | {"model.detection_head.score_thr": 0.0}),
     "nae": ("nae_resnet50_prw.py", NARROW),
     "seqnet": ("seqnet_resnet50_prw.py", NARROW),
 }

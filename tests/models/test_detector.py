@@ -10,8 +10,10 @@ from tests.builders import (
     NARROW_CONVNEXT,
     NARROW_SWIN,
     ROOT,
+    STRIPED,
     batch,
     losses_of,
+    reset_memories,
     tiny_baseline,
     tiny_model,
     with_twins,
@@ -20,7 +22,7 @@ from tests.builders import (
 LOSSES = {"loss_rpn_cls", "loss_rpn_bbox", "loss_cls", "loss_bbox", "loss_bnr", "loss_boim"}
 JOINT = {"loss_rpn_cls", "loss_rpn_bbox", "loss_joint_cls", "loss_joint_bbox", "loss_boim"}
 BASELINES = {"oim": JOINT, "nae": JOINT, "seqnet": JOINT | {"loss_cls", "loss_bbox"}}
-BACKBONES = {"resnet": {}, "convnext": {"model.backbone": NARROW_CONVNEXT}}
+BACKBONES = {"resnet": {}, "convnext": {"model.backbone": NARROW_CONVNEXT}, "stripes": STRIPED}
 CONFIGS = sorted(p.relative_to(SHIPPED).as_posix() for p in SHIPPED.glob("[!_]*/*.py"))
 CONFIGS = [config for config in CONFIGS if not config.startswith("two_step/")]
 
@@ -62,11 +64,13 @@ def test_every_config_builds_and_steps(config):
     }
     settings.backbone.update(narrow[settings.backbone.type])
     settings.pretrained = None
+    if stripes := settings.get("stripes"):
+        stripes.channels = NARROW_CONVNEXT["arch"]["channels"][: len(stripes.counts)]
     for head in filter(None, [settings.detection_head, settings.reid_head]):
         head.sampler.num = 8
     model = build_model(settings)
     model.init_weights()
-    model.reid_head.memory.reset(3)
+    reset_memories(model, 3)
     expected = BASELINES.get(config.partition("/")[2].partition("_")[0], LOSSES)
     assert set(step(model, batch([0, 1], [-1]))) | {"loss_bnr"} == expected | {"loss_bnr"}
 

@@ -82,6 +82,13 @@ class SceneBackbone(nn.Module):
             x = stage(x)
         return x
 
+    def stage_maps(self, images: Tensor) -> list[Tensor]:
+        """Return the maps of the strides 4, 8 and 16. ``forward`` keeps only the last."""
+        maps = [self.stem(images.contiguous(memory_format=torch.channels_last))]
+        for stage in self.stages[:3]:
+            maps.append(stage(maps[-1]))
+        return maps[1:]
+
     def fresh_weights(self) -> dict[str, Tensor] | None:
         """Return first values for training from scratch, unless the layers have them already."""
         return None

@@ -23,6 +23,7 @@ from seas_mm.models.roi_heads.boxes import (
     regression_loss,
     survivors,
 )
+from seas_mm.models.roi_heads.sampler import Samples
 
 
 @MODELS.register_module()
@@ -90,17 +91,22 @@ class PersonDetectionHead(BaseModule):
         samples = self.sampler(proposals, scenes)
         rois = bbox2roi([sample.boxes for sample in samples])
         logits, deltas = self(scene_maps, rois)
-        people = torch.cat([sample.identities for sample in samples]) != BACKGROUND
-        count = global_count(logits)
+        count, counts = global_count(logits), [len(sample.boxes) for sample in samples]
         with full_precision(logits):
+            shapes = [scene.img_shape for scene in scenes]
+            moved = decode(self.bbox_coder, rois[:, 1:], deltas.detach(), counts, shapes)
+            refined = list(moved.split(counts))
             losses = {
-                "loss_cls": self.loss_cls(logits, (~people).long(), avg_factor=count),
+                "loss_cls": self.score_loss(logits, refined, samples, count),
                 "loss_bbox": regression_loss(self, deltas, samples, count),
             }
-            counts = [len(sample.boxes) for sample in samples]
-            shapes = [scene.img_shape for scene in scenes]
-            refined = decode(self.bbox_coder, rois[:, 1:], deltas.detach(), counts, shapes)
-        return losses, list(refined.split(counts))
+        return losses, refined
+
+    def score_loss(
+        self, logits: Tensor, refined: list[Tensor], samples: list[Samples], count: Tensor
+    ) -> Tensor:
+        background = torch.cat([sample.identities for sample in samples]) == BACKGROUND
+        return self.loss_cls(logits, background.long(), avg_factor=count)
 
     def predict(
         self, scene_maps: Tensor, proposals: list[Tensor], scenes: SampleList
