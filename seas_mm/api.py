@@ -21,7 +21,7 @@ from seas_mm.handover.clips import Clip, Cutter
 from seas_mm.handover.playback import Playback
 from seas_mm.handover.report import write_report
 from seas_mm.images import ImageLike
-from seas_mm.index import forgetting
+from seas_mm.index import forgetting, rebuilding
 from seas_mm.index.fitting import refit_before_calibrating
 from seas_mm.index.folder import IndexFolder
 from seas_mm.index.indexing import Run
@@ -297,6 +297,77 @@ class PersonIndex:
             forgetting.forget(committer, removal)
             Cases(self.folder).prune(before)
         self.folder.snapshot()  # lets go of the deleted files
+
+    def has_model(
+        self,
+        checkpoint: str | Path | Embedder | None = None,
+        config: str | Path | None = None,
+        scale: Sequence[int] | None = None,
+    ) -> bool:
+        """Tell whether the index was built with this model."""
+        manifest = self._snapshot().manifest
+        return self._other_model(checkpoint, config, scale).could_have_built(manifest)
+
+    def plan_rebuilding(self) -> rebuilding.Rebuild:
+        """Return what ``rebuild`` could not carry over to another model."""
+        self.folder.open(self._model.vet)
+        marked = [case.name or "(no name)" for case in Cases(self.folder).all() if case.marks]
+        return rebuilding.plan(self.folder, marked)
+
+    def rebuild(
+        self,
+        plan: rebuilding.Rebuild,
+        checkpoint: str | Path | Embedder | None = None,
+        config: str | Path | None = None,
+        scale: Sequence[int] | None = None,
+        progress: bool = False,
+        ray: bool | RayOptions = False,
+    ) -> IndexReport:
+        """Read the index's footage again with another model, and lose what was planned.
+
+        The old index answers until the new one is whole. After a kill, the same call goes on.
+        """
+        new = self._other_model(checkpoint, config, scale)
+        with self.folder.rebuilding() as place:
+            if (old := self.folder.snapshot()).state.commit != plan.commit:
+                raise InputError(f"{self.folder.path}: has changed meanwhile; rebuild it again")
+            draft = IndexFolder(place)
+            if not (draft.is_whole() and new.could_have_built(draft.manifest())):
+                self.folder.drop_draft()
+            filled = PersonIndex(place, checkpoint, new.device, new.precision, scale, config)
+            report = filled._refill(self.folder, old, plan, progress, ray)
+        self._model = new
+        Cases(self.folder).prune()
+        return report
+
+    def _other_model(self, checkpoint: Any, config: Any, scale: Sequence[int] | None) -> OwnModel:
+        if (source := model_source(checkpoint, config)) is None:
+            raise InputError("name the model: a checkpoint or a config")
+        return OwnModel(self.folder, source, self._model.device, self._model.precision, scale)
+
+    def _refill(
+        self,
+        before: IndexFolder,
+        old: Snapshot,
+        plan: rebuilding.Rebuild,
+        progress: bool,
+        ray: bool | RayOptions,
+    ) -> IndexReport:
+        """Make this index, a draft, hold the sources of another."""
+        (run := Run([], (), Settings(), progress)).take(list(plan.files.values()), True)
+        own, crew = self._hands(ray)
+        if not self.folder.exists():
+            own.create_index()
+        own.loaded()
+        with crew() as hired, self.folder.writing() as committer, before.ledger() as ledger:
+            model = own.ready_for(run, committer)
+            if not committer.manifest.rebuilds:
+                rebuilding.carry_over(committer, old, ledger)
+            for files, skip_unchanged in rebuilding.readings(old, plan):
+                run.take(files, skip_unchanged)
+                run.add_to(committer, model, hired)
+            rebuilding.finish(committer, old, plan)
+        return run.report
 
     def _hands(
         self, ray: bool | RayOptions

@@ -35,6 +35,11 @@ def positive_integer(text: str) -> int:
     return int(text)
 
 
+def confirmed(question: str) -> bool:
+    print(question, end="", flush=True)
+    return sys.stdin.readline().strip().lower() in ("y", "yes")
+
+
 def add_import(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--import",
@@ -103,8 +108,8 @@ def add_video_options(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def open_index(args: argparse.Namespace) -> Any:
-    """Return the ``PersonIndex`` that the arguments name."""
+def open_index(args: argparse.Namespace, with_own_model: bool = False) -> Any:
+    """Return the ``PersonIndex`` that the arguments name, perhaps without the model they name."""
     given = vars(args)
     check_model_options(*map(given.get, ("device", "precision", "scale")))
     check_model_choice(given.get("checkpoint"), given.get("config"))
@@ -116,6 +121,8 @@ def open_index(args: argparse.Namespace) -> Any:
         from seas_mm.api import PersonIndex
 
     import_modules(given.get("imports", ()))
+    if with_own_model:
+        return PersonIndex(args.index, device=args.device, precision=args.precision)
     names = "checkpoint", "device", "precision", "scale", "config"
     return PersonIndex(args.index, *map(given.get, names))
 

@@ -1,7 +1,6 @@
 import argparse
-import sys
 
-from seas_mm.cli.arguments import add_index, open_index
+from seas_mm.cli.arguments import add_index, confirmed, open_index
 from seas_mm.errors import InputError
 from seas_mm.footage.moments import parse_date
 
@@ -37,13 +36,8 @@ def run(args: argparse.Namespace) -> None:
         print("Saved searches lose these sightings, and go if they keep no others.")
     if not (removal.whole or removal.partial):
         print("There is nothing to remove.")
-    elif not (args.yes or _confirmed(f"Remove {removal.detections} detections for good? [y/N] ")):
+    elif not (args.yes or confirmed(f"Remove {removal.detections} detections for good? [y/N] ")):
         raise InputError("nothing was removed; answer y, or pass --yes")
     else:
         print(f"Removing {removal.detections} detections. The footage is not touched.")
     index.forget(removal)  # even an empty removal clears up after one that was killed
-
-
-def _confirmed(question: str) -> bool:
-    print(question, end="", flush=True)
-    return sys.stdin.readline().strip().lower() in ("y", "yes")

@@ -6,6 +6,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from seas_mm.cli import rebuild
 from seas_mm.cli.arguments import (
     add_index,
     add_model_options,
@@ -39,7 +40,7 @@ _COUNTS = {
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "paths", nargs="+", type=Path, metavar="PATH", help="images, videos, folders"
+        "paths", nargs="*", type=Path, metavar="PATH", help="images, videos, folders"
     )
     add_index(parser)
     parser.add_argument(
@@ -101,7 +102,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="forget, without asking, all of the index that was recorded and indexed longer ago",
     )
     add_model_options(parser)
+    rebuild.add_arguments(parser)
     _add_ray_options(parser)
+    parser.set_defaults(usage_error=parser.error)
 
 
 def _add_ray_options(parser: argparse.ArgumentParser) -> None:
@@ -123,6 +126,10 @@ def _add_ray_options(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    if args.rebuild:
+        return rebuild.run(args, _ray(args))
+    if not args.paths:
+        args.usage_error("the following arguments are required: PATH")
     if not any(path.expanduser().exists() for path in args.paths):
         raise InputError(f"{args.paths[0]}: no such file or folder")
     names = "paths", "fps", "stream_fps", "camera", "timezone", "aspect", "exclude", "keep"

@@ -23,6 +23,7 @@ from seas_mm.index.snapshot import Snapshot, Snapshots
 MANIFEST, MODEL = "index.json", "model.pth"
 _LOCK = "seas-index.lock"
 _TABLES, _DRAFT, _READY = "tables", "tables.partial", "tables.ready"
+_REBUILDING, _REBUILT, _DROPPED = "rebuilding", "rebuilt", "rebuilding.dropped"
 _REPLACED = "tables.replaced."
 _MIGRATION_WAIT = 30.0
 _log = logging.getLogger("seas_mm")
@@ -45,6 +46,10 @@ class IndexFolder:
         is_ours = (self.path / _LOCK).exists() or (self.path / MODEL).exists()
         has_tables = self._tables.exists() or bool(self._generations() or self._replaced())
         return (self.path / MANIFEST).exists() or (is_ours and has_tables)
+
+    def is_whole(self) -> bool:
+        """Tell whether ``create`` ran to its end."""
+        return self._tables.exists()
 
     def check_vacant(self) -> None:
         if self.path.exists() and not (self.path / _LOCK).exists() and any(self.path.iterdir()):
@@ -70,6 +75,9 @@ class IndexFolder:
         """Refuse what is no index of a known format, and migrate one of format 1."""
         if not self.exists():
             raise InputError(f"{self.path}: no index here; seas index makes one")
+        if (self.path / _REBUILT).exists():
+            with self._locked(_MIGRATION_WAIT):
+                self._take_rebuilt()
         stated = self._stated() or {}
         if not any(self.path.glob(f"{_TABLES}*")):
             raise StorageError(f"{self.path}: holds an {MANIFEST}, but no tables of an index")
@@ -108,18 +116,54 @@ class IndexFolder:
     @contextmanager
     def writing(self) -> Iterator[Committer]:
         """Be the only writer, having cleared up after any that was killed."""
-        with self._locked(), closing(Committer(self._tables, self.snapshot())) as committer:
-            if self._stated() is None:
-                _log.warning(f"{self.path / MANIFEST} was lost or damaged, and is restored.")
-            self._settle()
-            committer.sweep()
-            yield committer
-            self._settle()
+        with self._locked():
+            self._take_rebuilt()
+            self.drop_draft()  # it would miss this change, and keep whoever is forgotten
+            with closing(Committer(self._tables, self.snapshot())) as committer:
+                if self._stated() is None:
+                    _log.warning(f"{self.path / MANIFEST} was lost or damaged, and is restored.")
+                self._settle()
+                committer.sweep()
+                yield committer
+                self._settle()
+
+    @contextmanager
+    def rebuilding(self) -> Iterator[Path]:
+        """Be the only writer, and yield the folder of a draft index that then replaces this one.
+
+        After an error or a kill the draft stays, to go on with.
+        """
+        with self._locked():
+            self._take_rebuilt()
+            yield self.path / _REBUILDING
+            (self.path / _REBUILDING).rename(self.path / _REBUILT)
+            self._take_rebuilt()
+
+    def drop_draft(self) -> None:
+        """Delete an unfinished rebuild. Only the lock's holder may."""
+        draft, dropped = self.path / _REBUILDING, self.path / _DROPPED
+        if dropped.exists():
+            shutil.rmtree(dropped)
+        if draft.exists():
+            shutil.rmtree(draft.rename(dropped))  # half of it must not pass for a draft
 
     def tidy(self) -> None:
         """Finish deleting what a killed writer left, unless another writer has."""
         with suppress(BusyError), self.writing():
             pass
+
+    def _take_rebuilt(self) -> None:
+        """Move a whole draft into place. Whoever comes after a kill does the remaining steps."""
+        if not (new := self.path / _REBUILT).exists():
+            return
+        if (new / _TABLES).exists():
+            if self._tables.exists():
+                self._tables.rename(new / "replaced")
+            if (new / MODEL).exists():
+                (new / MODEL).replace(self.path / MODEL)
+            (new / _TABLES).rename(self._tables)
+        self._settle()
+        shutil.rmtree(new)
 
     def _stated(self) -> dict[str, Any] | None:
         """Return the fields of ``index.json``, or None if it is lost or damaged."""

@@ -3,6 +3,7 @@
 import sys
 import time
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from tqdm import tqdm
@@ -46,6 +47,10 @@ class Run:
         self.report.system_files = list(map(str, found.system))
         if settings.stated.start is not None and len(found.files) > 1:
             raise InputError(f"--start dates one file, but these are {len(found.files)} files")
+
+    def take(self, files: list[Path], skip_unchanged: bool) -> None:
+        """Read these files next, under the very names given, and count on in the same report."""
+        self.files, self.settings = files, replace(self.settings, skip_unchanged=skip_unchanged)
 
     def add_to(
         self, committer: Committer, model: Embedder, crew: Crew | None = None

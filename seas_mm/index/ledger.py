@@ -150,6 +150,12 @@ class Ledger:
     def add_digest(self, digest: str, id: str) -> None:
         self._run("INSERT OR IGNORE INTO digests VALUES (?, ?)", digest, id)
 
+    def take_recordings(self, other: "Ledger") -> None:
+        """Copy all by which another ledger recognises footage, forgotten or not."""
+        for table in ("recordings", "digests", "forgotten_names"):
+            for row in other._run(f"SELECT * FROM {table}"):
+                self._run(f"INSERT INTO {table} VALUES ({', '.join('?' * len(row))})", *row)
+
     def count_forgotten(self) -> int:
         return self._run("SELECT count(forgotten_until) FROM recordings")[0][0]
 

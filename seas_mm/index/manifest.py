@@ -35,6 +35,7 @@ class Manifest:
 
     ``scale_is_open`` says that no scale was stated, and no footage has chosen one yet.
     ``model_name`` is that of the checkpoint or config that the index was made with, if known.
+    ``rebuilds`` counts how often the index was rebuilt.
     """
 
     model: str
@@ -44,6 +45,7 @@ class Manifest:
     model_is_partial: bool = False
     scale_is_open: bool = False
     model_name: str | None = None
+    rebuilds: int = 0
 
     @classmethod
     def of(cls, model: Embedder) -> "Manifest":
@@ -60,7 +62,7 @@ class Manifest:
             calibration = Calibration(**{k: v + 0 for k, v in dict(calibration).items()})
         flags = fields["model_is_partial"], fields.get("scale_is_open", False)
         dims, name = int(fields["embed_dims"]), fields.get("model_name")
-        return cls(model, dims, scale, calibration, *flags, name)
+        return cls(model, dims, scale, calibration, *flags, name, int(fields.get("rebuilds", 0)))
 
     def to_json(self) -> str:
         return json.dumps({"format_version": FORMAT_VERSION, **asdict(self)}, indent=2)

@@ -21,6 +21,8 @@ from seas_mm.inference.embedder import (
 )
 from seas_mm.ingest.scaling import at_best_scale, spread_frames
 
+_KEPT_AT_ANY_SCALE = ("model_name", "rebuilds")
+
 
 class OwnModel:
     """``source`` is what the user named, if anything; otherwise the index's copy is used."""
@@ -54,8 +56,15 @@ class OwnModel:
         """Return the model, or refuse one whose vectors cannot be compared with the index's."""
         if self._may_rescale and list(self.loaded().scale or ()) != (manifest.scale or []):
             self._model = None  # it was loaded before another process chose the scale
+        if self.source is None and not manifest.admits(self.loaded().identity):
+            self._model = None  # the index was rebuilt
         self._check(self.loaded(), manifest)
         return self.loaded()
+
+    def could_have_built(self, manifest: Manifest) -> bool:
+        """Tell whether the source, at the scale stated or else at the index's, is its model."""
+        assert self.source is not None
+        return manifest.admits(self._load(self.source, self._scale or manifest.scale).identity)
 
     def create_index(self) -> None:
         self._folder.check_vacant()
@@ -75,7 +84,8 @@ class OwnModel:
         if frames := list(spread_frames(run.files, run.settings.stream_fps, run.settings.aspect)):
             load = partial(self._load, self._copy)
             self._model = model = at_best_scale(model, frames, load, run.progress)
-            committer.manifest = replace(Manifest.of(model), model_name=manifest.model_name)
+            kept: dict[str, Any] = {name: getattr(manifest, name) for name in _KEPT_AT_ANY_SCALE}
+            committer.manifest = replace(Manifest.of(model), **kept)
             committer.commit()
         return model
 
@@ -122,7 +132,8 @@ class OwnModel:
         if not manifest.admits(model.identity):
             raise InputError(
                 f"{model.name}: not the model or scale that built {self._folder.path}, "
-                "so their vectors cannot be compared; use the index's own, or start a new index"
+                "so their vectors cannot be compared; use the index's own, or move it to this "
+                "one with seas index --rebuild"
             )
 
     def _complete_identity(self, model: Embedder, manifest: Manifest) -> None:

@@ -186,7 +186,8 @@ class Planner:
         if source.id in self._sources:
             self._put(source)
         if source.resume_at is not None or self._restarts(source):
-            return Job(source, path, stamp, tail_of(path, stamp), settings.skip_unchanged)
+            tail, rebuilds = tail_of(path, stamp), self._committer.manifest.rebuilds
+            return Job(source, path, stamp, tail, settings.skip_unchanged, rebuilds=rebuilds)
         self._report.known += 1
         lacks_frames = source.rate < (source.fps or 0) and not settings.keyframes
         self._report.other_rate += source.fps not in (None, settings.fps) or lacks_frames

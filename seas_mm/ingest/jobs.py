@@ -19,6 +19,7 @@ class Job:
     Attributes:
         stamp, tail: the file's stamp and last bytes when it was recognised as this source.
         earlier: where the people who may still be in view were last seen.
+        rebuilds: the index's, which goes into the detections' ids.
     """
 
     source: Source
@@ -27,6 +28,7 @@ class Job:
     tail: bytes
     skip_unchanged: bool = True
     earlier: tuple[Seen, ...] = ()
+    rebuilds: int = 0
 
     def is_untouched(self) -> bool:
         return stamp_of(self.path) == self.stamp

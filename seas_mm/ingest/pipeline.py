@@ -71,7 +71,7 @@ class _Reading:
     def advance(self, frame: Frame, people: People) -> Iterator[Batch]:
         source = self.source
         try:
-            rows = rows_of(source.id, frame, people, self._tracker)
+            rows = rows_of(source.id, frame, people, self._tracker, self.job.rebuilds)
         except Exception as error:
             self.fault = error
             return

@@ -27,12 +27,14 @@ def row_schema(dims: int) -> pa.Schema:
     )
 
 
-def rows_of(source: str, frame: Frame, people: People, tracker: Tracker) -> pa.RecordBatch:
+def rows_of(
+    source: str, frame: Frame, people: People, tracker: Tracker, rebuilds: int = 0
+) -> pa.RecordBatch:
     boxes, vectors = (np.asarray(part, np.float32) for part in (people.boxes, people.vectors))
     if not np.isfinite(vectors).all():
         raise ValueError("the model's output is not finite")
     count = len(boxes)
-    ids = tracks = [detection_id(source, frame.time, position) for position in range(count)]
+    ids = tracks = [detection_id(source, frame.time, n, rebuilds) for n in range(count)]
     jpegs = [as_jpeg(thumbnail(frame.pixels, box), quality=80) for box in boxes]
     if frame.time is not None and frame.until is not None:
         found = list(map(Seen, ids, [frame.time] * count, boxes, vectors, map(colours_of, jpegs)))

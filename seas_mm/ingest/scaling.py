@@ -74,7 +74,7 @@ def at_best_scale(
         return model
     logging.getLogger("seas_mm").warning(
         f"People are small here: twice the model's scale finds {before + gain} in place of "
-        f"{before} in {len(trials)} frames. So this index has --scale {2 * long_side} "
+        f"{before} in {len(trials)} frames. So the model runs at --scale {2 * long_side} "
         f"{2 * short_side}, and takes up to four times as long as with {long_side} {short_side}."
     )
     return larger

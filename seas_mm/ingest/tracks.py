@@ -23,9 +23,12 @@ _SAME_COLOURS = 0.5
 _STILL = np.zeros(2)
 
 
-def detection_id(source: str, time: float | None, position: int) -> int:
-    """Name a detection by its place, so that every run gives it the same id."""
-    digest = hashlib.sha256(f"{source} {time} {position}".encode()).digest()
+def detection_id(source: str, time: float | None, position: int, rebuilds: int = 0) -> int:
+    """Name a detection by its place, so that every run gives it the same id.
+
+    Another model may have someone else at that place, so no id outlives a rebuild.
+    """
+    digest = hashlib.sha256(f"{source} {time} {position}{'+' * rebuilds}".encode()).digest()
     return int.from_bytes(digest[:8], "big") >> 1
 
 

@@ -26,6 +26,8 @@ def marked_stays(question: Question, snapshot: Snapshot) -> tuple[list[Stay], li
 def answer(scope: Scope, question: Question, state_of: StateOf) -> SearchResult:
     snapshot, top_k = scope.snapshot, question.top_k
     kept, rejected = marked_stays(question, snapshot)
+    if any(one.model and not snapshot.manifest.admits(one.model) for one in question.pictures):
+        raise InputError("the index has just been rebuilt with another model; search again")
     vectors = [picture.vector for picture in question.pictures]
     comparison = Comparison(snapshot, vectors, question.plain_cosine, kept, rejected)
     unlisted = rejected if question.lists_kept else rejected + kept

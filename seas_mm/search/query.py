@@ -131,13 +131,17 @@ class SeveralPeopleError(InputError):
 
 @dataclass
 class Embedded:
-    """The person of a query. ``spot`` is their place, if the picture is itself in the index."""
+    """The person of a query. ``spot`` is their place, if the picture is itself in the index.
+
+    ``model`` is the identity of the one that gave the vector.
+    """
 
     vector: np.ndarray
     picture: Image.Image
     from_crop: bool
     description: str = ""
     spot: Spot | None = None
+    model: str = ""
 
 
 def looks_like_crop(pixels: np.ndarray) -> bool:
@@ -173,7 +177,7 @@ def _embedded(query: Query, pixels: np.ndarray, model: Embedder, snapshot: Snaps
     time = None if query.at is None else parse_seconds(query.at)
     description = in_words(name_of(query.image), time, box)
     spot = source and Spot(source.id, time, box)
-    return Embedded(vector, thumbnail(pixels, box), is_crop, description, spot)
+    return Embedded(vector, thumbnail(pixels, box), is_crop, description, spot, model.identity)
 
 
 def in_words(name: str, time: float | None, box: Iterable[float]) -> str:

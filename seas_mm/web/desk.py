@@ -95,18 +95,19 @@ class Desk:
         return self._people(self.cases.picture_of(case))
 
     def needs_model(self, case: Case) -> bool:
-        return bool(case.picture and case.picture.box) and _key(case) not in self._embedded
+        return bool(case.picture and case.picture.box) and self._key(case) not in self._embedded
 
     def embedded(self, case: Case) -> list[Embedded]:
         if not ((picture := case.picture) and picture.box):
             return []
-        if (found := self._embedded.get(_key(case))) is None:
+        if (found := self._embedded.get(self._key(case))) is None:
             query = Query(read_image(self.cases.picture_of(case)), picture.box, crop=picture.crop)
             found = embed_query(query, self.index.model, self.index.folder.snapshot())
             found.description = in_words(picture.name, picture.time, picture.box)
             if picture.source:
                 found.spot = Spot(picture.source, picture.time, np.array(picture.box))
-            self._embedded = dict([*self._embedded.items(), (_key(case), found)][-_REMEMBERED:])
+            remembered = [*self._embedded.items(), (self._key(case), found)]
+            self._embedded = dict(remembered[-_REMEMBERED:])
         return [found]
 
     def rank(self, case: Case, pictures: list[Embedded], limit: int) -> Result:
@@ -156,9 +157,9 @@ class Desk:
     def _detect(self, path: Path) -> list[list[float]]:
         return people_in(read_image(path), "the picture", self.index.model)[0].tolist()
 
-
-def _key(case: Case) -> tuple:
-    return (case.id, case.picture.crop, *(case.picture.box or ())) if case.picture else ()
+    def _key(self, case: Case) -> tuple:
+        picture, rebuilds = case.picture, self.index.folder.manifest().rebuilds
+        return (rebuilds, case.id, picture.crop, *(picture.box or ())) if picture else ()
 
 
 def _thumbnail(path: Path, box: tuple[float, ...]) -> bytes:
