@@ -19,6 +19,7 @@ _PUBLIC = {
     "Query": "seas_mm.search.query",
     "RayOptions": "seas_mm.cluster.options",
     "SeveralPeopleError": "seas_mm.search.query",
+    "adapt_model": "seas_mm.adapt.run",
     "export_onnx": "seas_mm.inference.export",
     "serve": "seas_mm.web.server",
 }

@@ -11,6 +11,8 @@ MAX_COUNT, MAX_MARKS = 10_000, 2_000
 ORDERS = ("similarity", "time")
 MARGIN, MAX_MARGIN = 3.0, 3600
 MIN_SCALE, MAX_SCALE = 32, 8192
+MIN_FRAMES, CPU_FRAMES, GPU_FRAMES, MAX_FRAMES = 30, 800, 5_000, 20_000
+MAX_EPOCHS = 1_000
 PRECISIONS = ("auto", "fp32", "bf16", "fp16", "int8")
 _DEVICE = re.compile(r"(cpu|cuda|mps|xpu|npu|mlu|musa)(:(0|[1-9]\d*))?")
 _SIGHTING = re.compile(r"s([0-7][0-9a-f]{15})")
@@ -51,6 +53,13 @@ def check_margin(margin: float) -> None:
 def check_rate(rate: float) -> None:
     if not (isinstance(rate, Real) and 0 < rate < 1):
         raise InputError(f"the rate is {rate}; give a fraction between 0 and 1, such as 0.05")
+
+
+def check_adapting(frames: int | None, epochs: int | None) -> None:
+    limits = {"frames": (frames, MIN_FRAMES, MAX_FRAMES), "epochs": (epochs, 1, MAX_EPOCHS)}
+    for name, (count, low, high) in limits.items():
+        if count is not None and not (isinstance(count, Integral) and low <= count <= high):
+            raise InputError(f"{name} is {count}; give a whole number from {low} to {high:,}")
 
 
 def checked_scale(scale: Any) -> tuple[int, int]:

@@ -12,7 +12,8 @@ LEAVES = ["errors", "limits", "paths", "atomic", "boxes", "motion", "heif", "ima
 LEAVES += ["spreadsheets"]
 PLUGIN = ["compat", "datasets", "evaluation", "models", "backends", "checkpoints", "engine"]
 SEARCHING = ["footage", "ingest", "cluster", "index", "search", "handover", "api", "web"]
-ORDER = [*LEAVES, *PLUGIN, "plugin", "configs", "inference", *SEARCHING, "demo", "cli", "__main__"]
+ORDER = [*LEAVES, *PLUGIN, "plugin", "configs", "inference", *SEARCHING]
+ORDER += ["adapt", "demo", "cli", "__main__"]
 OPENMMLAB = ("torch", "torchvision", "mmcv", "mmdet", "mmengine", "mmpretrain")
 
 

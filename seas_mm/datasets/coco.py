@@ -23,6 +23,7 @@ from seas_mm.errors import InputError
 
 PERSON_KEYS = ("person_id", "identity", "pid")
 TRACK_KEYS = ("track_id", "instance_id", "index")
+MODEL_LABELLED = "model_labelled"
 _OTHER_TASKS = re.compile(r"^(person_keypoints|captions|labels|image_info|panoptic|stuff)_")
 
 
@@ -95,8 +96,11 @@ def _open(
             content = fields(content) if isinstance(content, dict) else {}
             if len(paths) > 1 and not (content.get("images") and "annotations" in content):
                 problems.notes.append(f"{path}: lists no annotated images, left out")
-            else:
-                yield CocoFile(root, path, content, category, problems)
+                continue
+            if isinstance(info := content.get("info"), dict) and info.get(MODEL_LABELLED):
+                note = "model-labelled, so a score on it only measures agreement with that model"
+                problems.notes.append(f"{path}: {note}")
+            yield CocoFile(root, path, content, category, problems)
 
 
 def _identity_key(file: CocoFile, wanted: str | None, filled: set[str], problems: Problems) -> str:

@@ -13,7 +13,8 @@ from seas_mm.footage.suffixes import IMAGE_SUFFIXES, VIDEO_SUFFIXES
 from seas_mm.images import opened
 
 _FOOTAGE_SUFFIXES = tuple(IMAGE_SUFFIXES | VIDEO_SUFFIXES)
-_INDEX_MARK = "seas-index.lock"
+ADAPT_MARK = "seas-adapt.lock"
+_OWN_FOLDERS = ("seas-index.lock", ADAPT_MARK)
 
 
 @dataclass
@@ -105,7 +106,7 @@ class _Walk:
         except OSError as error:
             self._complain(f"{folder}: {error.strerror}")
             return []
-        if any(entry.name == _INDEX_MARK for entry in entries):
+        if any(entry.name in _OWN_FOLDERS for entry in entries):
             return []
         folders = []
         for entry in entries:

@@ -1,0 +1,1 @@
+"""Train a SEAS model on unlabelled footage, from the labels that another model gives it."""

@@ -1,0 +1,172 @@
+"""From footage to a checkpoint: pick frames, label them, and train."""
+
+import sys
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from tqdm import tqdm
+
+from seas_mm.adapt import training
+from seas_mm.adapt.folder import WorkFolder
+from seas_mm.adapt.identities import identities_of
+from seas_mm.adapt.labels import write_labels
+from seas_mm.adapt.reels import Reel, rate_for, reels_of
+from seas_mm.adapt.watching import Watcher
+from seas_mm.errors import InputError
+from seas_mm.footage.files import find_footage
+from seas_mm.footage.video import parse_aspect
+from seas_mm.inference.embedder import Embedder, ModelConfig, ModelSource, load_embedder
+from seas_mm.ingest.scaling import at_best_scale, spread_frames
+from seas_mm.limits import CPU_FRAMES, GPU_FRAMES, MIN_FRAMES, check_adapting
+
+MIN_PEOPLE, _SIGHTS = 10, 3
+_ADVICE = "give videos, or numbered frames of videos, in which more people pass"
+
+
+@dataclass
+class Adapted:
+    """What a model was trained on.
+
+    Attributes:
+        labels: the folder with the frames and their model-labelled COCO file.
+        seen: how many frames the teacher looked at. ``frames`` of them show somebody.
+        problems: a line for each file that could not be read, or not whole.
+    """
+
+    checkpoint: Path
+    labels: Path
+    seen: int
+    frames: int
+    boxes: int
+    people: int
+    problems: list[str]
+
+
+def adapt_model(
+    paths: str | Path | Iterable[str | Path],
+    out: str | Path,
+    *,
+    frames: int | None = None,
+    epochs: int | None = None,
+    config: str | Path | None = None,
+    teacher: str | Path | Embedder | None = None,
+    exclude: Sequence[str] = (),
+    stream_fps: float | None = None,
+    aspect: str | float | None = None,
+    progress: bool = False,
+) -> Adapted:
+    """Train a model on unlabelled footage, and write it to ``out``. The same call resumes.
+
+    Args:
+        frames: the most that the teacher looks at.
+        config: the model to train. The default is the small one, or on a GPU the paper's.
+        teacher: a checkpoint or a two-step config that labels the frames, in place of the default.
+        stream_fps: the rate of bare streams, and the one at which pictures are numbered.
+    """
+    check_adapting(frames, epochs)
+    given = [paths] if isinstance(paths, str | Path) else list(paths)
+    asked = {
+        "paths": sorted(str(Path(path).expanduser().resolve()) for path in given),
+        "frames": frames,
+        "epochs": epochs,
+        "config": config and str(config),
+        "teacher": teacher and str(teacher if isinstance(teacher, str | Path) else teacher.name),
+        "exclude": [exclude] if isinstance(exclude, str) else list(exclude),
+        "stream_fps": stream_fps,
+        "aspect": None if aspect is None else parse_aspect(aspect),
+    }
+    (folder := WorkFolder(Path(out).expanduser().resolve())).check(asked)
+    run = _Run(folder, asked, progress)
+    if not folder.state():
+        run.look_for_footage()
+    with folder.taken():
+        if not folder.labels.exists():
+            run.label(_source_of(teacher))
+        if not folder.out.exists():
+            checkpoint = training.train(folder, progress)
+            folder.note(is_trained=True)
+            checkpoint.publish(folder.out)
+        folder.tidy()
+    state = folder.state()
+    return Adapted(folder.out, folder.path, **state["counts"], problems=state["problems"])
+
+
+class _Run:
+    """The footage is listed once, so that files which a recorder adds do not upset a resume."""
+
+    def __init__(self, folder: WorkFolder, asked: dict[str, Any], progress: bool) -> None:
+        self._folder, self._asked, self._progress = folder, asked, progress
+        state, on_gpu = folder.state(), training.has_gpu()
+        self._budget = (
+            state.get("budget") or asked["frames"] or (GPU_FRAMES if on_gpu else CPU_FRAMES)
+        )
+        self._reels = [Reel(**reel) for reel in state.get("reels", ())]
+        self._problems: list[str] = state.get("problems", [])
+        name = asked["config"] or (training.LARGE if on_gpu else training.SMALL)
+        self._student = training.student(name, asked["epochs"])
+
+    def look_for_footage(self) -> None:
+        asked = self._asked
+        files = find_footage(asked["paths"], self._complain, asked["exclude"]).files
+        self._reels = reels_of(files, asked["stream_fps"], asked["aspect"], self._complain)
+        if not self._reels:
+            raise InputError(f"{asked['paths'][0]}: holds no pictures or videos that can be read")
+        fps = rate_for(self._reels, self._budget)
+        if (count := sum(reel.samples(fps) for reel in self._reels)) < MIN_FRAMES:
+            raise InputError(
+                f"{asked['paths'][0]}: too short to show enough people, with {count} frames to "
+                f"look at where training needs {MIN_FRAMES}; {_ADVICE}"
+            )
+
+    def label(self, source: ModelSource) -> None:
+        folder = self._folder
+        watcher = Watcher(self._teacher(source), folder.images, folder.found, self._complain)
+        found, seen = watcher.watch(self._reels, self._budget, self._progress)
+        identities = identities_of(found)
+        sights = np.bincount(identities[identities >= 0])
+        known, frames = int((sights >= _SIGHTS).sum()), len(found.frames())
+        if known < MIN_PEOPLE or frames < MIN_FRAMES:
+            folder.delete()
+            more = ", or raise --frames" * (seen >= self._budget)
+            raise InputError(
+                f"{self._asked['paths'][0]}: too few people to train on: {known} are seen "
+                f"{_SIGHTS} times or more, in {frames} of {seen} frames, and training needs "
+                f"{MIN_PEOPLE} in {MIN_FRAMES} frames; {_ADVICE}{more}"
+            )
+        counts = {"seen": seen, "frames": frames, "boxes": len(identities), "people": len(sights)}
+        folder.note(counts=counts, problems=self._problems)
+        training.write_config(self._student, folder, folder.state()["zoom"])
+        write_labels(found, identities, folder.images, folder.labels)
+
+    def _teacher(self, source: ModelSource) -> Embedder:
+        """Load the teacher at the scale that the footage needs, which a first run finds out."""
+        asked, load = self._asked, partial(load_embedder, source, None, None)
+        if state := self._folder.state():
+            return load(state["scale"])
+        own = model = load(None)
+        if not hasattr(source, "detect"):
+            files = [Path(file) for reel in self._reels for file in reel.files]
+            trials = list(spread_frames(files, asked["stream_fps"], asked["aspect"]))
+            model = at_best_scale(own, trials, load, self._progress)
+        zoom = model.scale[0] / own.scale[0] if model.scale and own.scale else 1
+        reels = list(map(asdict, self._reels))
+        self._folder.note(
+            asked=asked, budget=self._budget, reels=reels, scale=model.scale, zoom=zoom
+        )
+        return model
+
+    def _complain(self, problem: str) -> None:
+        if problem not in self._problems:
+            self._problems.append(problem)
+            if self._progress:
+                tqdm.write(f"skipped: {problem}", sys.stderr)
+
+
+def _source_of(teacher: str | Path | Embedder | None) -> ModelSource:
+    if isinstance(teacher, str | Path) and Path(teacher).suffix == ".py":
+        return ModelConfig(teacher)
+    return teacher or ModelConfig()
