@@ -20,7 +20,7 @@ train_pipeline = [
     dict(type="LoadAnnotations", with_bbox=True),
     dict(type="RandomResize", scale=(1024, 576), ratio_range=(0.5, 2.0), keep_ratio=True),
     dict(type="CropAroundPerson", size=(256, 448)),
-    dict(type="PastePeople", most=2, heights=(64, 448)),
+    dict(type="PastePeople", most=3, heights=(64, 448), elsewhere=0.25),
     dict(type="Brightness", **jitter),
     dict(type="Contrast", **jitter),
     dict(type="Color", **jitter),
@@ -28,4 +28,4 @@ train_pipeline = [
     dict(type="PackDetInputs"),
 ]
 train_dataloader = dict(dataset=dict(pipeline=train_pipeline))
-train_cfg = dict(max_epochs=16, val_interval=16)
+train_cfg = dict(max_epochs=14, val_interval=14)

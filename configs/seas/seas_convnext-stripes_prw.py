@@ -23,7 +23,7 @@ train_pipeline = [
     dict(type="LoadAnnotations", with_bbox=True),
     dict(type="RandomResize", scale=(1500, 900), ratio_range=(0.5, 1.6), keep_ratio=True),
     dict(type="CropAroundPerson", size=(768, 832)),
-    dict(type="PastePeople", most=3, heights=(64, 832)),
+    dict(type="PastePeople", most=3, heights=(64, 832), elsewhere=0.25),
     dict(type="Brightness", **jitter),
     dict(type="Contrast", **jitter),
     dict(type="Color", **jitter),

@@ -24,19 +24,30 @@ class PastePeople(BaseTransform):
 
     Each goes beside and in front of someone, or anywhere at a height within ``heights``. Whoever
     is then largely hidden counts as unlabelled, or becomes an ignored region.
+
+    Args:
+        elsewhere: the chance that the image first turns into a strange, empty place, so that a
+            detector which has one camera to learn from sees other backgrounds.
     """
 
-    def __init__(self, most: int = 2, heights: tuple[int, int] = (64, 448)) -> None:
+    def __init__(
+        self, most: int = 3, heights: tuple[int, int] = (64, 448), elsewhere: float = 0.0
+    ) -> None:
         self.most = most
         self.heights = heights
+        self.elsewhere = elsewhere
 
     def transform(self, results: dict[str, Any]) -> dict[str, Any]:
         if (dataset := results.get("dataset")) is None:
             raise InputError("PastePeople belongs in a PersonSearchDataset's own training pipeline")
         image, boxes = results["img"].copy(), results["gt_bboxes"].numpy()
         labels, ignored = results["gt_bboxes_labels"], results["gt_ignore_flags"]
+        count = np.random.randint(self.most + 1)
+        if np.random.uniform() < self.elsewhere:
+            image, count = _strange(image), self.most + 1
+            boxes, labels, ignored = boxes[:0], labels[:0], ignored[:0]
         size, visible = image.shape[1::-1], np.ones(len(boxes))
-        for _ in range(np.random.randint(self.most + 1)):
+        for _ in range(count):
             if (drawn := _someone(dataset)) is None:
                 continue
             pixels, label = drawn
@@ -68,6 +79,15 @@ class PastePeople(BaseTransform):
             middle, top = uniform(0, size[0]), uniform(0, max(size[1] - 0.9 * height, 1))
         width, height = np.multiply(own, min(height / own[1], _MAX_ZOOM))
         return np.round([middle - width / 2, top, middle + width / 2, top + height]).astype(int)
+
+
+def _strange(image: np.ndarray) -> np.ndarray:
+    """Return the image upside down and in other colours. Nobody in it counts as a person."""
+    uniform = np.random.uniform
+    gains = uniform(0.5, 1.5, 3) * np.random.choice([-1, 1])
+    turned = image[::-1, :, np.random.permutation(3)].astype(np.float32)
+    shifted = (turned - turned.mean((0, 1))) * gains + uniform(60, 190) + uniform(-30, 30, 3)
+    return np.ascontiguousarray(shifted.clip(0, 255), np.uint8)
 
 
 def _someone(dataset: Any) -> tuple[np.ndarray, int] | None:

@@ -36,6 +36,15 @@ def test_labels_stay_with_their_people_and_the_hidden_lose_them(pasted):
     assert added > len(pasted) and np.percentile(errors, 95) < 45
 
 
+def test_a_strange_place_holds_only_pasted_people(pasted, monkeypatch):
+    monkeypatch.setattr(pasted.pipeline.transforms[-1], "elsewhere", 1.0)
+    np.random.seed(0)
+    for scene in (pasted[number] for number in range(5)):
+        own = {tuple(person["bbox"]) for person in scene["instances"]}
+        boxes = set(map(tuple, scene["gt_bboxes"].numpy().tolist()))
+        assert boxes and not own & boxes
+
+
 def test_the_seed_alone_decides(pasted):
     images = []
     for _ in range(2):
