@@ -1,8 +1,9 @@
 """The folder beside the new model, which holds its labels and lets a killed run go on."""
 
+import hashlib
 import json
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -40,7 +41,7 @@ class WorkFolder:
                 f"{self.path}: is of a run with other {other} ({state['asked'].get(other)}); "
                 "repeat that run, delete this folder, or name another --out"
             )
-        if self.out.exists() and not state.get("is_trained"):
+        if self.out.exists() and state.get("model") != _digest(self.out):
             raise InputError(f"{self.out}: exists already; delete it, or name another --out")
         if (
             self.path.exists()
@@ -74,6 +75,16 @@ class WorkFolder:
                 yield
         except Timeout:
             raise InputError(f"{self.path}: another seas adapt is at work here") from None
+        except InputError:
+            if [path.name for path in self.path.glob("*")] == [ADAPT_MARK]:
+                self.delete()
+            raise
+
+    def deliver(self, write_model: Callable[[Path], None]) -> None:
+        """Write the model, so that a repeated run knows it for its own."""
+        with replacing(self.out) as scratch:
+            write_model(scratch)
+            self.note(model=_digest(scratch))
 
     def tidy(self) -> None:
         """Delete the vectors and the training's checkpoints."""
@@ -82,3 +93,7 @@ class WorkFolder:
 
     def delete(self) -> None:
         shutil.rmtree(self.path)
+
+
+def _digest(path: Path) -> str:
+    return hashlib.sha256(path.read_bytes()).hexdigest()

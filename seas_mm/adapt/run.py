@@ -87,9 +87,7 @@ def adapt_model(
         if not folder.labels.exists():
             run.label(_source_of(teacher))
         if not folder.out.exists():
-            checkpoint = training.train(folder, progress)
-            folder.note(is_trained=True)
-            checkpoint.publish(folder.out)
+            folder.deliver(training.train(folder, progress).publish)
         folder.tidy()
     state = folder.state()
     return Adapted(folder.out, folder.path, **state["counts"], problems=state["problems"])
@@ -124,9 +122,10 @@ class _Run:
 
     def label(self, source: ModelSource) -> None:
         folder = self._folder
+        training.fetch_first_weights(self._student)
         watcher = Watcher(self._teacher(source), folder.images, folder.found, self._complain)
         found, seen = watcher.watch(self._reels, self._budget, self._progress)
-        identities = identities_of(found)
+        identities = identities_of(found, folder.images)
         sights = np.bincount(identities[identities >= 0])
         known, frames = int((sights >= _SIGHTS).sum()), len(found.frames())
         if known < MIN_PEOPLE or frames < MIN_FRAMES:

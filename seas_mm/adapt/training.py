@@ -12,6 +12,7 @@ from tqdm import tqdm
 from seas_mm.adapt.folder import WorkFolder
 from seas_mm.atomic import replacing
 from seas_mm.checkpoints.checkpoint import Checkpoint
+from seas_mm.checkpoints.pretrained import read_pretrained
 from seas_mm.configs import LOADERS, build_runner, load_config
 from seas_mm.datasets.mixes import leaf_configs
 from seas_mm.engine.resuming import latest_checkpoint
@@ -35,6 +36,12 @@ def student(name: str | Path, epochs: int | None) -> Config:
         )
     config.train_cfg.max_epochs = epochs or config.train_cfg.max_epochs
     return config
+
+
+def fetch_first_weights(config: Config) -> None:
+    """Have a download fail now, and not after the labelling."""
+    if isinstance(source := config.model.get("pretrained"), str):
+        read_pretrained(source)
 
 
 def write_config(config: Config, folder: WorkFolder, zoom: float) -> None:

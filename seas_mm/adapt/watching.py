@@ -11,9 +11,8 @@ from tqdm import tqdm
 from seas_mm.adapt.reels import Complain, Picked, Reel, rate_for, spread
 from seas_mm.atomic import replacing
 from seas_mm.errors import InputError, one_line
-from seas_mm.images import as_jpeg, thumbnail, to_picture
+from seas_mm.images import as_jpeg, to_picture
 from seas_mm.inference.embedder import Embedder
-from seas_mm.ingest.colours import colours_of
 from seas_mm.ingest.scaling import zoom_of
 
 _PATIENCE = 3  # frames with nobody, after which the budget is better spent elsewhere
@@ -27,9 +26,7 @@ class Detections:
     reels: np.ndarray
     times: np.ndarray
     boxes: np.ndarray
-    scores: np.ndarray
     vectors: np.ndarray
-    colours: np.ndarray
 
     def frames(self) -> list[np.ndarray]:
         """Return each frame's rows, by reel and time."""
@@ -93,12 +90,11 @@ class Watcher:
             return []
         if not len(found.boxes):
             return []
-        colours = [colours_of(as_jpeg(thumbnail(pixels, box))) for box in found.boxes]
         zoom = min(_MAX_ZOOM * zoom_of(pixels.shape[:2], teacher.scale), 1)
         small = cv2.resize(pixels, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA)
         with replacing(self.images / frame_name(reel, picked.time)) as scratch:
             scratch.write_bytes(as_jpeg(to_picture(small), quality=95))
-        people = zip(found.boxes * zoom, found.scores, found.vectors, colours, strict=True)
+        people = zip(found.boxes * zoom, found.vectors, strict=True)
         return [(reel, picked.time, *person) for person in people]
 
 

@@ -7,7 +7,7 @@ from seas_mm.cli.arguments import add_import, add_video_options, import_plugin, 
 from seas_mm.compat.config_bases import find_config
 from seas_mm.errors import InputError
 from seas_mm.limits import CPU_FRAMES, GPU_FRAMES, check_adapting, check_model_options
-from seas_mm.paths import check_output
+from seas_mm.paths import check_input, check_output
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -79,6 +79,8 @@ def _check(args: argparse.Namespace) -> None:
     check_model_options(args.device, None, None)
     if args.config:
         find_config(args.config)
+    if args.teacher and not args.teacher.endswith(".py"):
+        check_input(Path(args.teacher).expanduser())
 
 
 def _show_only(device: str | None) -> None:

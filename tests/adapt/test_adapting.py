@@ -122,6 +122,14 @@ def test_a_broken_file_is_named_and_passed_over(whole, tmp_path):
     assert done.people == PEOPLE and ["broken" in line for line in done.problems] == [True] * 2
 
 
+def test_weights_that_cannot_be_had_stop_the_run_before_it_labels(whole, tmp_path):
+    config = tmp_path / "mine.py"
+    config.write_text(f"_base_ = 'seas_mm::{TINY}'\nmodel = dict(pretrained='absent.pth')")
+    with pytest.raises(InputError, match="absent"):
+        adapted(whole.video, tmp_path / "my.pth", Teacher(most=0), config=config)
+    assert list(tmp_path.iterdir()) == [config]
+
+
 def test_nothing_is_overwritten(whole, tmp_path):
     (tmp_path / "taken.pth").write_text("mine")
     with pytest.raises(InputError, match="exists already"):
@@ -136,6 +144,7 @@ def test_nothing_is_overwritten(whole, tmp_path):
 @pytest.mark.parametrize(("gpu", "arch"), [(False, "atto"), (True, "base")])
 def test_the_command_picks_the_model_by_the_device(gpu, arch, whole, tmp_path, seas, monkeypatch):
     monkeypatch.setattr("seas_mm.adapt.run.load_embedder", lambda *_: FakeEmbedder())
+    monkeypatch.setattr(training, "read_pretrained", lambda source: {})
     monkeypatch.setattr(training, "has_gpu", lambda: gpu)
     monkeypatch.setattr(training, "train", lambda *_: Checkpoint.read(whole.done.checkpoint))
     printed = seas("adapt", whole.video, "--out", tmp_path / "my.pth")

@@ -62,7 +62,7 @@ def test_who_returns_is_one_person_and_twins_in_view_are_two(tmp_path):
     gap = [street()] * 25
     video = record(tmp_path / "a.mp4", walking(A, 4) + gap + others + gap + twins + walking(A, 4))
     found, _ = watched([video], tmp_path)
-    people = identities_of(found)
+    people = identities_of(found, tmp_path / "images")
     assert len(set(people[(found.times < 4) | (found.times >= 50)])) == 1
     counts = Counter(people[(found.times >= 46) & (found.times < 50)])
     assert sorted(counts.values()) == [12, 12] and people.max() + 1 == 11
