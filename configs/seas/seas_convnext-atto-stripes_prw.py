@@ -12,6 +12,7 @@ model = dict(
     reid_head=dict(embed_dims=256),
     stripes=dict(type="StripeBranch", channels=(40, 80, 160), counts=(6, 6, 3)),
     train_cfg=dict(rpn_proposal=dict(max_per_img=100)),
+    test_cfg=dict(rpn=dict(nms=dict(score_threshold=0.02))),
 )
 
 jitter = dict(prob=0.7, min_mag=0.6, max_mag=1.3)
