@@ -3,6 +3,7 @@
 import hashlib
 import json
 import shutil
+import textwrap
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -37,8 +38,9 @@ class WorkFolder:
         state = self.state()
         if state and state["asked"] != asked:
             other = next(key for key in asked if state["asked"].get(key) != asked[key])
+            earlier = textwrap.shorten(str(state["asked"].get(other)), 300)
             raise InputError(
-                f"{self.path}: is of a run with other {other} ({state['asked'].get(other)}); "
+                f"{self.path}: is of a run with other {other} ({earlier}); "
                 "repeat that run, delete this folder, or name another --out"
             )
         if self.out.exists() and state.get("model") != _digest(self.out):

@@ -69,8 +69,13 @@ def adapt_model(
     """
     check_adapting(frames, epochs)
     given = [paths] if isinstance(paths, str | Path) else list(paths)
+    folder = WorkFolder(Path(out).expanduser().resolve())
+    # When a run is repeated, a shell's * also names what it wrote.
+    footage = {Path(path).expanduser().resolve() for path in given} - {folder.out, folder.path}
+    if not footage:
+        raise InputError(f"{out}: no footage is named to train it on")
     asked = {
-        "paths": sorted(str(Path(path).expanduser().resolve()) for path in given),
+        "paths": sorted(map(str, footage)),
         "frames": frames,
         "epochs": epochs,
         "config": config and str(config),
@@ -79,7 +84,7 @@ def adapt_model(
         "stream_fps": stream_fps,
         "aspect": None if aspect is None else parse_aspect(aspect),
     }
-    (folder := WorkFolder(Path(out).expanduser().resolve())).check(asked)
+    folder.check(asked)
     run = _Run(folder, asked, progress)
     if not folder.state():
         run.look_for_footage()

@@ -3,7 +3,13 @@ import os
 import shlex
 from pathlib import Path
 
-from seas_mm.cli.arguments import add_import, add_video_options, import_plugin, positive_integer
+from seas_mm.cli.arguments import (
+    add_exclude,
+    add_import,
+    add_video_options,
+    import_plugin,
+    positive_integer,
+)
 from seas_mm.compat.config_bases import find_config
 from seas_mm.errors import InputError
 from seas_mm.limits import CPU_FRAMES, GPU_FRAMES, check_adapting, check_model_options
@@ -37,13 +43,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--teacher", metavar="FILE", help="a checkpoint or two-step config that finds the people"
     )
-    parser.add_argument(
-        "--exclude",
-        action="append",
-        default=[],
-        metavar="PATTERN",
-        help="leave out such files and folders; may be repeated",
-    )
+    add_exclude(parser)
     add_video_options(parser)
     parser.add_argument("--device", help="cpu, cuda or cuda:N (default: a GPU if there is one)")
     add_import(parser)

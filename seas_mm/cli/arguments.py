@@ -96,6 +96,16 @@ def add_index(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_exclude(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--exclude",
+        action="append",
+        default=[],
+        metavar="PATTERN",
+        help="leave out such files and folders; may be repeated",
+    )
+
+
 def add_video_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--aspect", metavar="W:H", help="the true shape of half-width videos, such as 16:9"

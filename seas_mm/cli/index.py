@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from seas_mm.cli import rebuild
 from seas_mm.cli.arguments import (
+    add_exclude,
     add_index,
     add_model_options,
     add_video_options,
@@ -65,13 +66,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="ZONE",
         help="of times that carry none, such as Europe/Paris or +02:00 (default: this machine's)",
     )
-    parser.add_argument(
-        "--exclude",
-        action="append",
-        default=[],
-        metavar="PATTERN",
-        help="leave out such files and folders; may be repeated",
-    )
+    add_exclude(parser)
     parser.add_argument(
         "--keep-unchanged", action="store_true", help="also look at frames with no local change"
     )

@@ -23,7 +23,7 @@ from seas_mm.index.snapshot import Snapshot, Snapshots
 MANIFEST, MODEL = "index.json", "model.pth"
 _LOCK = "seas-index.lock"
 _TABLES, _DRAFT, _READY = "tables", "tables.partial", "tables.ready"
-_REBUILDING, _REBUILT, _DROPPED = "rebuilding", "rebuilt", "rebuilding.dropped"
+_REBUILDING, _REBUILT, _DROPPED = "seas-rebuild.draft", "seas-rebuild.ready", "seas-rebuild.dropped"
 _REPLACED = "tables.replaced."
 _MIGRATION_WAIT = 30.0
 _log = logging.getLogger("seas_mm")

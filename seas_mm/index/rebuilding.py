@@ -67,7 +67,7 @@ def readings(old: Snapshot, rebuild: Rebuild) -> Iterator[tuple[list[Path], bool
 
 
 def finish(committer: Committer, old: Snapshot, rebuild: Rebuild) -> None:
-    """Refuse new tables that hold less of the footage than the old."""
+    """Refuse new tables that hold less of the footage than the old, or nobody."""
     behind = [
         path
         for id, path in rebuild.files.items()
@@ -77,6 +77,15 @@ def finish(committer: Committer, old: Snapshot, rebuild: Rebuild) -> None:
         raise InputError(
             f"{behind[0]}: could not be read as far as before ({len(behind)} files in all), so the "
             "index keeps its model. Mend that, or forget the file, and rebuild again"
+        )
+    held, found = (
+        sum(sources[id].detections for id in rebuild.files)
+        for sources in (old.sources, committer.sources)
+    )
+    if held and not found:
+        raise InputError(
+            f"{committer.manifest.model_name}: finds nobody in footage with {held} detections, so "
+            "the index keeps its model. Rebuild with another model, or another --scale"
         )
     for id, before in old.sources.items():
         if (source := committer.sources[id]).digest == before.digest:  # for --keep, it is as old

@@ -60,7 +60,7 @@ def notes_on(scope: Scope) -> list[str]:
 
 
 def _is_unfinished(source: Source) -> bool:
-    return source.resume_at is not None
+    return source.resume_at is not None and not source.overwritten
 
 
 def _flag(result: SearchResult, question: Question, snapshot: Snapshot) -> None:

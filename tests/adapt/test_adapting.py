@@ -96,7 +96,10 @@ def test_a_stopped_run_goes_on_to_the_same_model(whole, tmp_path, monkeypatch):
     assert steps == [*range(10), *range(8, 16)]
     again, first = map(Checkpoint.read, (out, whole.done.checkpoint))
     torch.testing.assert_close(again.weights, first.weights)
-    assert adapted(whole.video, out, Teacher(most=0)).people == PEOPLE and len(steps) == 18
+    with_own_files = [whole.video, *tmp_path.glob("my*")]
+    assert adapted(with_own_files, out, Teacher(most=0)).people == PEOPLE and len(steps) == 18
+    with pytest.raises(InputError, match="no footage"):
+        adapted(with_own_files[1:], out)
 
 
 @pytest.mark.parametrize(

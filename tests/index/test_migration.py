@@ -72,6 +72,14 @@ def test_vectors_threshold_and_forgotten_sources_come_along(old, tmp_path):
     assert [match.start for match in sightings(index, B, source="door.mp4")] == [2]
 
 
+def test_it_can_be_rebuilt_at_once(old, tmp_path, seas):
+    FakeEmbedder(seed=1).save(other := tmp_path / "other.pth")
+    seas("index", "--rebuild", "--index", old, "--checkpoint", other, "--yes")
+    index = PersonIndex(old)
+    assert (index.model.seed, len(rows_of(index))) == (1, DETECTIONS)
+    assert index.add(tmp_path / "cameras").forgotten == 2
+
+
 @pytest.mark.parametrize("plugged_in", [True, False])
 def test_cameras_dates_and_longer_sightings_are_gained(old, tmp_path, plugged_in):
     if not plugged_in:

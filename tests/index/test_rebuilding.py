@@ -10,8 +10,8 @@ from seas_mm import InputError, PersonIndex
 from seas_mm.index.manifest import Calibration
 from seas_mm.search.cases import KEPT, Case, Cases
 from seas_mm.web.desk import Desk
-from tests.fakes import A, B, FakeEmbedder
-from tests.indexes import in_new_process, rows_of, sightings
+from tests.fakes import A, B, FakeEmbedder, street, walking
+from tests.indexes import in_new_process, record, rows_of, sightings
 
 
 @pytest.fixture
@@ -129,6 +129,22 @@ def test_a_file_that_fails_keeps_the_old_index(index, other, refused, seas, monk
     assert report.frames == 1 and len(sightings(index, B)) == 2
 
 
+def test_a_model_that_finds_nobody_keeps_the_old_index(index, other, seas, monkeypatch):
+    before, detect = rows_of(index), FakeEmbedder.detect
+    monkeypatch.setattr(
+        FakeEmbedder, "detect", lambda self, frames: detect(self, [0 * one for one in frames])
+    )
+    assert "other.pth: finds nobody" in seas(*command(index, other), status=1).err
+    assert rows_of(reopened(index)) == before and reopened(index).model.seed == 0
+
+
+def test_overwritten_footage_is_not_said_to_be_pending(index, footage, other, seas):
+    record(footage / "gate.mp4", walking(A, 3))
+    index.add(footage)
+    seas(*command(index, other, "--yes"))
+    assert not any("partly" in note for note in reopened(index).search(street((A, 50))).notes)
+
+
 def test_forgetting_also_takes_an_unfinished_rebuild(index, footage, other, seas, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr("seas_mm.ingest.pipeline.read_image", lambda path: 1 / 0)
@@ -156,7 +172,7 @@ Path.rename, Path.replace = counted(Path.rename), counted(Path.replace)
     assert len(sightings(reopened(index), A)) == 2
     seas(*command(index, other))
     assert reopened(index).model.seed == 1 and len(sightings(reopened(index), A)) == 2
-    assert not list(index.folder.path.glob("rebuil*"))
+    assert not list(index.folder.path.glob("seas-rebuild*"))
 
 
 def test_mistakes_are_refused(index, other, footage, refused, tmp_path):
