@@ -77,14 +77,11 @@ def tuning_sets(prw: Path, pets_folder: Path) -> dict[str, Frames]:
 def predicted(model: PersonSearchInferencer, frames: Frames) -> Predictions:
     found = [model(pixels)[0].pred_instances for pixels, _ in frames]
     asked = [model.embed(pixels, scene.boxes[_is_asked(scene)]) for pixels, scene in frames]
-    return Predictions(
-        np.repeat(np.arange(len(found)), list(map(len, found))),
-        *(
-            np.concatenate([one[key] for one in found])
-            for key in ("bboxes", "scores", "embeddings")
-        ),
-        np.concatenate(asked),
+    boxes, scores, vectors = (
+        np.concatenate([one[key] for one in found]) for key in ("bboxes", "scores", "embeddings")
     )
+    images = np.repeat(np.arange(len(found)), list(map(len, found)))
+    return Predictions(images, boxes, scores, vectors, np.concatenate(asked))
 
 
 def figures(predictions: Predictions, scenes: list[Scene]) -> str:
