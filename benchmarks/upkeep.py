@@ -49,14 +49,22 @@ def megabytes_in(folder: Path) -> float:
     return sum(path.stat().st_size for path in folder.rglob("*")) / 1e6
 
 
+def warm(folder: Path) -> None:
+    """A system may have dropped older parts from its file cache, and one side would wait for it."""
+    for path in folder.rglob("*.arrow"):
+        path.read_bytes()
+
+
 def searching(root: Path, detections: int) -> None:
     index = build_index(root, detections // ROWS_IN_A_FILE, ROWS_IN_A_FILE)
     paths = sorted(source.path for source in index.folder.snapshot().sources.values())
     filtered = partial(search, index, paths[::200])
+    warm(root)
     print(f"  --source on 0.5% of the rows: {alternated(partial(search, index), filtered)}")
     untouched = PersonIndex(shutil.copytree(root / "index", root / "copy"), RandomModel())
     for number in range(runs := detections // 1000):
         index.add(record(root, number))
+    warm(root)
     ratio = alternated(partial(search, untouched), partial(search, index))
     print(f"  search after {runs} one-file runs: {ratio}")
 
