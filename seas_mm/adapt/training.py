@@ -64,6 +64,8 @@ def _zoomed(step: Any, zoom: float) -> Any:
 def train(folder: WorkFolder, progress: bool) -> Checkpoint:
     config = load_config(folder.config, data_root=folder.path)
     config.update(work_dir=str(folder.training), launcher="none", log_level="ERROR")
+    # A visualiser outlives its run, and a later one of the same name would write to this folder.
+    config.visualizer = {"type": "PersonVisualizer", "name": "seas adapt"}
     config.merge_from_dict({"default_hooks.checkpoint": {"interval": 1, "max_keep_ckpts": 1}})
     if last := latest_checkpoint(folder.training):
         config.update(resume=True, load_from=last)

@@ -7,12 +7,14 @@ from types import SimpleNamespace
 
 import pytest
 import torch
+from mmengine.visualization import Visualizer
 
 from seas_mm import InputError, PersonIndex, adapt_model
 from seas_mm.adapt import training
 from seas_mm.adapt.folder import WorkFolder
 from seas_mm.checkpoints.checkpoint import Checkpoint
 from seas_mm.configs import load_config
+from seas_mm.engine import PersonVisualizer
 from seas_mm.footage.files import find_footage
 from tests.builders import TINY
 from tests.fakes import A, FakeEmbedder, colour, street, walking
@@ -62,6 +64,14 @@ def test_only_labels_and_frames_stay_and_are_not_taken_for_footage(whole):
     assert {path.suffix for path in folder.rglob("*.*")} - {""} == {".jpg", ".json", ".py", ".lock"}
     assert stat.S_IMODE(folder.stat().st_mode) == 0o700
     assert find_footage([folder.parent], pytest.fail).files == [whole.video]
+
+
+def test_no_visualiser_is_left_that_writes_to_the_deleted_run(whole):
+    visualisers = [
+        one for kind in (Visualizer, PersonVisualizer) for one in kind._instance_dict.values()
+    ]
+    places = [str(end._save_dir) for one in visualisers for end in one._vis_backends.values()]
+    assert visualisers and not any(str(whole.done.labels) in place for place in places)
 
 
 def test_the_labels_are_marked_and_can_be_trained_on(whole, seas, tmp_path):
