@@ -89,7 +89,8 @@ def refused(seas):
     """Run a command that must fail with one line, and return that line."""
 
     def run(*args):
-        (line,) = seas(*args, status=1).err.strip().splitlines()
-        return line
+        lines = seas(*args, status=1).err.strip().splitlines()
+        assert len(lines) == 1, "\n".join(lines)
+        return lines[0]
 
     return run

@@ -1,5 +1,6 @@
 """MMEngine's Runner, without the defaults that give wrong results or run code."""
 
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +29,8 @@ from seas_mm.engine.unwrapping import bare_model
 from seas_mm.errors import InputError
 from seas_mm.models import TwoStep
 
+_starts: Counter[str] = Counter()
+
 
 # In MMEngine's own registry, which is where MMDetection's train.py looks.
 @RUNNERS.register_module()
@@ -40,6 +43,7 @@ class SEASRunner(Runner):
     to differ from the checkpoint's.
     """
 
+    _timestamp: str
     _resume: bool
     _has_loaded: bool
     _load_from: str | None
@@ -54,6 +58,11 @@ class SEASRunner(Runner):
             options = env_cfg.get("dist_cfg", {})
             start_gloo(self.launcher, options.get("port"), options.get("timeout", 1800))
         super().setup_env(env_cfg)
+        # The second names a run's logger and message hub, and a name that is taken shares them.
+        earlier = _starts[self._timestamp]
+        _starts[self._timestamp] += 1
+        if earlier:
+            self._timestamp += f"_{earlier}"
 
     def build_model(self, model: nn.Module | dict) -> nn.Module:
         try:

@@ -134,6 +134,16 @@ def test_the_global_batch_is_kept_or_refused():
         batch_per_rank(5, 1, 2)
 
 
+def test_runs_that_start_in_one_second_keep_their_own_logs(small_data, tmp_path, monkeypatch):
+    monkeypatch.setattr("time.time", lambda: 1e9)
+    runners = {name: tiny_runner(small_data, tmp_path / name) for name in ("first", "second")}
+    assert runners["first"].message_hub is not runners["second"].message_hub
+    for name, runner in runners.items():
+        runner.logger.warning(f"from the {name}")
+        (log,) = (tmp_path / name).glob("*/*.log")
+        assert log.read_text().endswith(f"from the {name}\n")
+
+
 def test_a_second_run_in_one_process_keeps_its_own_curves(small_data, tmp_path):
     for name in ("first", "second"):
         tiny_runner(small_data, tmp_path / name).visualizer.add_scalar("loss", 1)
