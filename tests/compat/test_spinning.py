@@ -25,15 +25,17 @@ def _nothing_set(monkeypatch):
 def test_the_plugin_limits_spinning_even_if_torch_has_run_already():
     script = """
 import threading, torch
+from concurrent.futures import ThreadPoolExecutor
 torch.ones(1 << 20).sum()
 import seas_mm.compat.openmmlab
 from seas_mm.compat.openmp import openmp_runtime
 if blocktime := getattr(openmp_runtime(), "kmp_get_blocktime", None):
     assert blocktime() == 1
-    threading.Thread(target=lambda: print("blocktime", blocktime())).start()
-print(threading.enumerate())
+    assert ThreadPoolExecutor(1).submit(blocktime).result() == 1, "a new thread spins longer"
+else:
+    assert "seas-spinning" in {thread.name for thread in threading.enumerate()}
 """
-    assert ("blocktime 1" if IS_LLVM else "seas-spinning") in run(sys.executable, "-c", script)
+    run(sys.executable, "-c", script)
 
 
 @pytest.mark.parametrize(
