@@ -9,6 +9,8 @@ from torch import distributed, nn
 
 from seas_mm.errors import InputError
 
+_last_barriers: list[object] = []
+
 
 def start_gloo(launcher: str, port: int | None = None, timeout: int = 1800) -> None:
     """Join the process group that ``torchrun`` or ``srun`` describes in the environment."""
@@ -36,7 +38,14 @@ def wrap_for_cpu(model: nn.Module, find_unused_parameters: bool) -> nn.Module:
 
 
 def leave_group() -> None:
-    """End a run that went well. A process that just exits may abort in a thread of gloo."""
+    """End a run that went well.
+
+    Gloo's threads outlive the group, and one that frees a tensor while Python exits aborts the
+    process. A barrier holds all the work that they still have, so it is kept until the end.
+    """
     if distributed.is_available() and distributed.is_initialized():
-        distributed.barrier()
+        barrier = distributed.barrier(async_op=True)
+        barrier.wait()
+        if "gloo" in distributed.get_backend():
+            _last_barriers.append(barrier)
         distributed.destroy_process_group()

@@ -11,9 +11,18 @@ from tests.builders import ROOT, TINY, environment, free_port, run
 from tests.engine.fixed_steps import fixed_steps
 
 
-def test_two_ranks_give_one_ranks_losses_gradients_and_memory(tmp_path):
+def in_two_ranks(module, *args):
     launch = "-m", "torch.distributed.run", "--nproc_per_node=2", f"--master_port={free_port()}"
-    run(sys.executable, *launch, "-m", "tests.engine.fixed_steps", tmp_path)
+    run(sys.executable, *launch, "-m", module, *args)
+
+
+def test_gloo_frees_no_tensor_once_a_run_has_left_its_group(tmp_path):
+    """While Python exits, that would abort the process, and fail a run that went well."""
+    in_two_ranks("tests.engine.leaving", tmp_path)
+
+
+def test_two_ranks_give_one_ranks_losses_gradients_and_memory(tmp_path):
+    in_two_ranks("tests.engine.fixed_steps", tmp_path)
     first, second = (torch.load(tmp_path / f"{rank}.pt", weights_only=True) for rank in (0, 1))
     torch.testing.assert_close(first, second, atol=0, rtol=0)
     torch.testing.assert_close(first[0], fixed_steps())
