@@ -42,7 +42,10 @@ class Server:
     def stop(self):
         (self.folder / "hold").unlink(missing_ok=True)
         self._process.terminate()
-        errors = self._process.communicate()[1]
+        try:
+            errors = self._process.communicate(timeout=120)[1]
+        finally:
+            self._process.kill()
         assert not errors and not list((self.folder / "tmp").iterdir())
 
 
