@@ -33,4 +33,7 @@ allow_shipped_bases()
 def __getattr__(name: str) -> Any:
     if name not in _PUBLIC:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(_PUBLIC[name]), name)
+    from seas_mm.compat.installation import needing_torch
+
+    with needing_torch(name):
+        return getattr(import_module(_PUBLIC[name]), name)

@@ -64,10 +64,10 @@ class PersonIndex:
     """The people in some footage, kept in a folder with a copy of the model that found them.
 
     Args:
-        checkpoint, config: the model of a new index; without both, the default two-step model.
-            Another model than the index's is refused.
+        checkpoint, config, model: the model of a new index: a file, a two-step config, or the name
+            ``openvino``, the default, or ``detr``. Another model than the index's is refused.
         device, precision, scale: as for ``PersonSearchInferencer``. The scale is part of the model.
-            Without one, a new index doubles the model's if its first footage gains by that.
+            Without one, a new index doubles the model's own, if any, where its first footage gains.
     """
 
     def __init__(
@@ -78,9 +78,10 @@ class PersonIndex:
         precision: str | None = None,
         scale: Sequence[int] | None = None,
         config: str | Path | None = None,
+        model: str | None = None,
     ) -> None:
         self.folder = IndexFolder(folder)
-        source = model_source(checkpoint, config)
+        source = model_source(checkpoint, config, model)
         self._model = OwnModel(self.folder, source, device, precision, scale)
         self._playback = Playback(self.folder)
         if self.folder.exists():
@@ -303,10 +304,11 @@ class PersonIndex:
         checkpoint: str | Path | Embedder | None = None,
         config: str | Path | None = None,
         scale: Sequence[int] | None = None,
+        model: str | None = None,
     ) -> bool:
         """Tell whether the index was built with this model."""
         manifest = self._snapshot().manifest
-        return self._other_model(checkpoint, config, scale).could_have_built(manifest)
+        return self._other_model(checkpoint, config, model, scale).could_have_built(manifest)
 
     def plan_rebuilding(self) -> rebuilding.Rebuild:
         """Return what ``rebuild`` could not carry over to another model."""
@@ -322,27 +324,30 @@ class PersonIndex:
         scale: Sequence[int] | None = None,
         progress: bool = False,
         ray: bool | RayOptions = False,
+        model: str | None = None,
     ) -> IndexReport:
         """Read the index's footage again with another model, and lose what was planned.
 
         The old index answers until the new one is whole. After a kill, the same call goes on.
         """
-        new = self._other_model(checkpoint, config, scale)
+        new = self._other_model(checkpoint, config, model, scale)
         with self.folder.rebuilding() as place:
             if (old := self.folder.snapshot()).state.commit != plan.commit:
                 raise InputError(f"{self.folder.path}: has changed meanwhile; rebuild it again")
             draft = IndexFolder(place)
             if not (draft.is_whole() and new.could_have_built(draft.manifest())):
                 self.folder.drop_draft()
-            filled = PersonIndex(place, checkpoint, new.device, new.precision, scale, config)
+            filled = PersonIndex(place, checkpoint, new.device, new.precision, scale, config, model)
             report = filled._refill(self.folder, old, plan, progress, ray)
         self._model = new
         Cases(self.folder).prune()
         return report
 
-    def _other_model(self, checkpoint: Any, config: Any, scale: Sequence[int] | None) -> OwnModel:
-        if (source := model_source(checkpoint, config)) is None:
-            raise InputError("name the model: a checkpoint or a config")
+    def _other_model(
+        self, checkpoint: Any, config: Any, model: str | None, scale: Sequence[int] | None
+    ) -> OwnModel:
+        if (source := model_source(checkpoint, config, model)) is None:
+            raise InputError("name the model: a checkpoint, a config or model=")
         return OwnModel(self.folder, source, self._model.device, self._model.precision, scale)
 
     def _refill(
@@ -379,6 +384,8 @@ class PersonIndex:
             raise InputError(f"ray is True, False or a RayOptions, unlike {ray!r}")
         own = self._model
         options.check_usable(device := own.device and str(own.device))
+        if own.is_openvino():  # its workers want every core, and none of Ray's GPUs
+            return own, lambda: closing(Crew(options, "cpu", own.precision))
         return own.for_driver(), lambda: closing(Crew(options, device, own.precision))
 
     def _add(self, run: Run, model: OwnModel, crew: Crew | None) -> None:

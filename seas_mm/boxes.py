@@ -1,5 +1,7 @@
 """Geometry of x1, y1, x2, y2 boxes, in NumPy. Leading axes broadcast."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -48,6 +50,11 @@ def iou(a: np.ndarray, b: np.ndarray) -> np.ndarray:
 def mostly_shared(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     """Tell whether over half of the smaller box lies in the other."""
     return intersection(a, b) > 0.5 * np.minimum(area(a), area(b))
+
+
+def zoom_of(size: Sequence[int], scale: Sequence[int] | None) -> float:
+    """Return by how much a picture is enlarged to fit ``scale``."""
+    return min(np.divide(sorted(scale), sorted(size))) if scale else 1.0
 
 
 def checked_boxes(boxes: ArrayLike, size: tuple[int, int], source: object) -> np.ndarray:

@@ -14,8 +14,10 @@ from seas_mm.compat.config_bases import find_config as find_config
 from seas_mm.datasets.mixes import leaf_configs
 from seas_mm.datasets.packing import with_mirrored_view
 from seas_mm.errors import InputError
+from seas_mm.limits import DETECTORS_TAKEN
 
 _MMDET = "mmdet::"
+_SUFFIXES = (".py", ".json", ".yaml", ".yml")
 LOADERS = ("train_dataloader", "val_dataloader", "test_dataloader")
 
 
@@ -24,7 +26,7 @@ def load_config(
 ) -> Config:
     """Load a config, apply dotted ``options``, and point its datasets to ``data_root``."""
     path = find_config(name)
-    if path.suffix not in (".py", ".json", ".yaml", ".yml"):
+    if path.suffix not in _SUFFIXES:
         raise InputError(f"{path}: not a config; one is a .py file")
     try:
         config = Config.fromfile(path)
@@ -99,10 +101,10 @@ def _detector_of(name: str) -> dict[str, Any]:
     path = Path(name).expanduser()
     if name.startswith(_MMDET):
         path = Path(mmdet.__file__).parent / ".mim" / "configs" / name.removeprefix(_MMDET)
-    if not path.is_file():
-        raise InputError(f"{path}: no such config, for model.detector")
-    if not (model := _without_sources(load_config(path).to_dict().get("model"))):
-        raise InputError(f"{path}: has no model, for model.detector")
+    if path.suffix not in _SUFFIXES or not path.is_file():
+        raise InputError(f"{path}: no such config, for model.detector. {DETECTORS_TAKEN}")
+    if not isinstance(model := _without_sources(load_config(path).to_dict().get("model")), dict):
+        raise InputError(f"{path}: has no model, for model.detector. {DETECTORS_TAKEN}")
     # Some detectors count on their own pipeline to pad pictures.
     preprocessor = model.setdefault("data_preprocessor", {"type": "DetDataPreprocessor"})
     preprocessor.setdefault("pad_size_divisor", 32)

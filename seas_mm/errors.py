@@ -13,6 +13,16 @@ class NotFoundError(InputError):
     """What was named is not in the index, or no longer."""
 
 
+class MissingPackageError(InputError):
+    """An optional part of the installation is needed."""
+
+
+class DownloadError(InputError):
+    def __init__(self, cause: object, advice: str = "") -> None:
+        reason = (str(cause).strip() or type(cause).__name__).splitlines()[0]
+        super().__init__(f"the download failed ({reason}){advice}")
+
+
 def one_line(path: object, error: Exception) -> str:
     """Say why a file could not be read, whatever went wrong."""
     if isinstance(error, InputError):

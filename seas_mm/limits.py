@@ -1,6 +1,7 @@
 """What arguments may be. Imports no library, so that a mistake is refused at once."""
 
 import re
+from collections.abc import Collection
 from numbers import Integral, Real
 from pathlib import Path
 from typing import Any
@@ -11,10 +12,17 @@ MAX_COUNT, MAX_MARKS = 10_000, 2_000
 ORDERS = ("similarity", "time")
 MARGIN, MAX_MARGIN = 3.0, 3600
 MIN_SCALE, MAX_SCALE = 32, 8192
+MAX_CROP_SIDE = 1024
 MIN_FRAMES, CPU_FRAMES, GPU_FRAMES, MAX_FRAMES = 30, 800, 5_000, 20_000
 MAX_EPOCHS = 1_000
 PRECISIONS = ("auto", "fp32", "bf16", "fp16", "int8")
-_DEVICE = re.compile(r"(cpu|cuda|mps|xpu|npu|mlu|musa)(:(0|[1-9]\d*))?")
+MODELS = ("openvino", "detr")
+DEVICES = "cpu, cuda, cuda:N, intel-gpu, intel-gpu:N or intel-npu"
+DETECTORS_TAKEN = (
+    "A detector is an MMDetection config with its checkpoint, or an OpenVINODetector with the .xml "
+    "of an SSD; Ultralytics and ONNX ones are not taken"
+)
+_DEVICE = re.compile(r"(cpu|cuda|intel-gpu|intel-npu|mps|xpu|npu|mlu|musa)(:(0|[1-9]\d*))?")
 _SIGHTING = re.compile(r"s([0-7][0-9a-f]{15})")
 
 
@@ -79,21 +87,52 @@ def check_input_size(size: Any) -> None:
         )
 
 
-def check_model_choice(checkpoint: Any, config: Any) -> None:
-    if checkpoint is not None and config is not None:
-        raise InputError("give a checkpoint or a config, not both")
+def check_model_choice(checkpoint: Any, config: Any, model: Any = None) -> None:
+    choices = {"a checkpoint": checkpoint, "a config": config, "a model's name": model}
+    if len(given := [name for name, value in choices.items() if value is not None]) > 1:
+        raise InputError(f"give {given[0]} or {given[1]}, not both")
+    if model not in (None, *MODELS):
+        raise InputError(
+            f"the model is {model!r}; choose {' or '.join(MODELS)}, or name a file of your own "
+            "with --checkpoint or --config"
+        )
     if isinstance(checkpoint, str | Path) and Path(checkpoint).suffix == ".py":
         raise InputError(f"{checkpoint}: not a checkpoint; name a two-step config with --config")
+
+
+def check_crop_format(size: Any, mean: Any, std: Any) -> None:
+    """Judge how an embedder's crops are resized and normalised."""
+    if not (_are_numbers(size, 2) and 0 < min(size) <= max(size) <= MAX_CROP_SIDE):
+        raise InputError(
+            f"the embedder's size is {size}; give (height, width), each up to {MAX_CROP_SIDE}"
+        )
+    if not (_are_numbers(mean, 3) and _are_numbers(std, 3) and min(std) > 0):
+        raise InputError("the embedder's mean and std must each be three numbers, std above 0")
+    if max(std) < 1:
+        raise InputError(
+            f"the embedder's std is {std}, but pixels run from 0 to 255: multiply its mean "
+            "and std by 255"
+        )
+
+
+def check_two_step_precision(precision: str | None) -> None:
+    if precision not in (None, "auto", "fp32"):
+        raise InputError(f"a two-step model runs in fp32 or auto, not in {precision}")
 
 
 def check_model_options(device: Any, precision: str | None, scale: Any) -> None:
     """Refuse what no model could run with, on any machine."""
     if isinstance(device, str) and device and not _DEVICE.fullmatch(device):
-        raise InputError(f"the device is {device!r}; choose cpu, cuda or cuda:N")
+        raise InputError(f"the device is {device!r}; choose {DEVICES}")
     if precision not in (None, *PRECISIONS):
         raise InputError(f"precision is {precision!r}; choose {', '.join(PRECISIONS)}")
     if scale is not None:
         checked_scale(scale)
+
+
+def _are_numbers(values: Any, count: int) -> bool:
+    is_listed = isinstance(values, Collection) and len(values) == count
+    return is_listed and all(isinstance(value, Real) for value in values)
 
 
 def _is_size(sides: Any) -> bool:

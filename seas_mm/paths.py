@@ -8,6 +8,7 @@ from pathlib import Path
 
 from seas_mm.errors import InputError
 
+MODELS_VARIABLE = "SEAS_MODELS"
 _MAX_NAME = 255  # bytes, on all common drives
 
 
@@ -30,6 +31,13 @@ def check_output_folder(path: str | Path) -> None:
     if mode is not None and not stat.S_ISDIR(mode):
         raise InputError(f"{path}: is a file; name a folder")
     _check_place(Path(path).absolute(), Path(path))
+
+
+def users_model_file(name: str | Path) -> Path | None:
+    """Return a file of the user's own folder of models, which may hold only some."""
+    if not (folder := os.environ.get(MODELS_VARIABLE)):
+        return None
+    return path if (path := Path(folder, name).expanduser()).is_file() else None
 
 
 def derived_name(name: str, ending: str, limit: int = _MAX_NAME) -> str:

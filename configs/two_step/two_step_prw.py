@@ -1,4 +1,4 @@
-# The default model, which needs no training and no checkpoint.
+# The detr model, which needs no training and no checkpoint.
 _base_ = ["../_base_/models/two_step.py", "../_base_/default_runtime.py"]
 
 test_pipeline = [

@@ -19,11 +19,27 @@ from seas_mm.adapt.watching import Watcher
 from seas_mm.errors import InputError
 from seas_mm.footage.files import find_footage
 from seas_mm.footage.video import parse_aspect
-from seas_mm.inference.embedder import Embedder, ModelConfig, ModelSource, load_embedder
-from seas_mm.ingest.scaling import at_best_scale, spread_frames
-from seas_mm.limits import CPU_FRAMES, GPU_FRAMES, MIN_FRAMES, check_adapting
+from seas_mm.inference.embedder import (
+    Embedder,
+    ModelConfig,
+    ModelSource,
+    NamedModel,
+    default_model,
+    is_loaded,
+    load_embedder,
+)
+from seas_mm.ingest.scaling import are_many_tiny, at_best_scale, spread_frames
+from seas_mm.limits import (
+    CPU_FRAMES,
+    GPU_FRAMES,
+    MIN_FRAMES,
+    MODELS,
+    check_adapting,
+    check_model_choice,
+)
 
 MIN_PEOPLE, _SIGHTS = 10, 3
+_STUDENT_SCALE = 1024, 576  # for a teacher that has none
 _ADVICE = "give videos, or numbered frames of videos, in which more people pass"
 
 
@@ -54,6 +70,7 @@ def adapt_model(
     epochs: int | None = None,
     config: str | Path | None = None,
     teacher: str | Path | Embedder | None = None,
+    model: str | None = None,
     exclude: Sequence[str] = (),
     stream_fps: float | None = None,
     aspect: str | float | None = None,
@@ -65,9 +82,14 @@ def adapt_model(
         frames: the most that the teacher looks at.
         config: the model to train. The default is the small one, or on a GPU the paper's.
         teacher: a checkpoint or a two-step config that labels the frames, in place of the default.
+        model: or the name of a public teacher: ``openvino``, the default, or ``detr``.
         stream_fps: the rate of bare streams, and the one at which pictures are numbered.
     """
     check_adapting(frames, epochs)
+    check_model_choice(None, None, model)
+    if teacher and model:
+        raise InputError("give a teacher or a model's name, not both")
+    teacher = teacher or model
     given = [paths] if isinstance(paths, str | Path) else list(paths)
     folder = WorkFolder(Path(out).expanduser().resolve())
     # When a run is repeated, a shell's * also names what it wrote.
@@ -125,10 +147,12 @@ class _Run:
                 f"look at where training needs {MIN_FRAMES}; {_ADVICE}"
             )
 
-    def label(self, source: ModelSource) -> None:
+    def label(self, source: ModelSource | None) -> None:
         folder = self._folder
         training.fetch_first_weights(self._student)
-        watcher = Watcher(self._teacher(source), folder.images, folder.found, self._complain)
+        teacher = self._teacher(source)
+        scale = teacher.scale or [side * folder.state()["zoom"] for side in _STUDENT_SCALE]
+        watcher = Watcher(teacher, scale, folder.images, folder.found, self._complain)
         found, seen = watcher.watch(self._reels, self._budget, self._progress)
         identities = identities_of(found, folder.images)
         sights = np.bincount(identities[identities >= 0])
@@ -146,20 +170,31 @@ class _Run:
         training.write_config(self._student, folder, folder.state()["zoom"])
         write_labels(found, identities, folder.images, folder.labels)
 
-    def _teacher(self, source: ModelSource) -> Embedder:
+    def _teacher(self, source: ModelSource | None) -> Embedder:
         """Load the teacher at the scale that the footage needs, which a first run finds out."""
-        asked, load = self._asked, partial(load_embedder, source, None, None)
-        if state := self._folder.state():
+        asked, state = self._asked, self._folder.state()
+        if source is None:  # a resumed run keeps the one that it began with
+            source = NamedModel(state.get("default_teacher", "detr")) if state else default_model()
+        load = partial(load_embedder, source, None, None)
+        if state:
             return load(state["scale"])
         own = model = load(None)
-        if not hasattr(source, "detect"):
+        zoom = 1.0
+        if not is_loaded(source):
             files = [Path(file) for reel in self._reels for file in reel.files]
             trials = list(spread_frames(files, asked["stream_fps"], asked["aspect"]))
             model = at_best_scale(own, trials, load, self._progress)
-        zoom = model.scale[0] / own.scale[0] if model.scale and own.scale else 1
-        reels = list(map(asdict, self._reels))
+            if model.scale and own.scale:
+                zoom = model.scale[0] / own.scale[0]
+            elif are_many_tiny(model, trials, _STUDENT_SCALE):
+                zoom = 2.0
         self._folder.note(
-            asked=asked, budget=self._budget, reels=reels, scale=model.scale, zoom=zoom
+            asked=asked,
+            budget=self._budget,
+            reels=list(map(asdict, self._reels)),
+            scale=model.scale,
+            zoom=zoom,
+            default_teacher=source.name if isinstance(source, NamedModel) else None,
         )
         return model
 
@@ -170,7 +205,9 @@ class _Run:
                 tqdm.write(f"skipped: {problem}", sys.stderr)
 
 
-def _source_of(teacher: str | Path | Embedder | None) -> ModelSource:
+def _source_of(teacher: str | Path | Embedder | None) -> ModelSource | None:
+    if teacher in MODELS:
+        return NamedModel(str(teacher))
     if isinstance(teacher, str | Path) and Path(teacher).suffix == ".py":
         return ModelConfig(teacher)
-    return teacher or ModelConfig()
+    return teacher or None

@@ -10,10 +10,10 @@ from tqdm import tqdm
 
 from seas_mm.adapt.reels import Complain, Picked, Reel, rate_for, spread
 from seas_mm.atomic import replacing
+from seas_mm.boxes import zoom_of
 from seas_mm.errors import InputError, one_line
 from seas_mm.images import as_jpeg, to_picture
 from seas_mm.inference.embedder import Embedder
-from seas_mm.ingest.scaling import zoom_of
 
 _PATIENCE = 3  # frames with nobody, after which the budget is better spent elsewhere
 _MAX_ZOOM = 2  # training enlarges a frame to at most about twice the model's scale
@@ -46,9 +46,13 @@ def frame_name(reel: int, time: float) -> str:
 
 @dataclass
 class Watcher:
-    """Each stretch's result is a file in ``found``, so a later run goes on from there."""
+    """Each stretch's result is a file in ``found``, so a later run goes on from there.
+
+    ``scale`` is about that at which the student will see frames.
+    """
 
     teacher: Embedder
+    scale: Sequence[int]
     images: Path
     found: Path
     complain: Complain
@@ -90,7 +94,7 @@ class Watcher:
             return []
         if not len(found.boxes):
             return []
-        zoom = min(_MAX_ZOOM * zoom_of(pixels.shape[:2], teacher.scale), 1)
+        zoom = min(_MAX_ZOOM * zoom_of(pixels.shape[:2], self.scale), 1)
         small = cv2.resize(pixels, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA)
         with replacing(self.images / frame_name(reel, picked.time)) as scratch:
             scratch.write_bytes(as_jpeg(to_picture(small), quality=95))

@@ -1,5 +1,6 @@
 """Trade exactness for speed, within measured bounds (docs/performance.md)."""
 
+from itertools import chain
 from typing import Any
 
 import torch
@@ -9,7 +10,8 @@ from seas_mm.backends.int8 import Int8Block, has_int8
 from seas_mm.backends.swapping import SWITCH, use_twins
 from seas_mm.compat.cpu import has_bfloat16
 from seas_mm.errors import InputError
-from seas_mm.models import TwoStep
+from seas_mm.limits import check_two_step_precision
+from seas_mm.models import OpenVINODetector, TwoStep
 
 MIN_PROPOSAL_SCORE = 0.02
 MIN_INT8_WIDTH = 320  # narrower blocks gain little and lose most
@@ -27,16 +29,17 @@ def accelerate(model: Any, precision: str | None) -> None:
     On a CPU its layers become their twins. All but ``fp32`` also skip proposals that the RPN
     scores low.
     """
-    device = next(model.parameters()).device.type
+    device = next(chain(model.parameters(), model.buffers())).device.type
     if precision not in (None, "auto", *_DTYPES):
         raise InputError(f"precision is {precision!r}; choose auto, {', '.join(_DTYPES)}")
     if precision == "fp16" and device != "cuda":
         raise InputError("precision fp16 needs a CUDA GPU; choose auto, bf16 or fp32")
     if isinstance(model, TwoStep):
-        if precision not in (None, "auto", "fp32"):
-            raise InputError(f"a two-step model runs in fp32, not in {precision}; choose auto")
+        check_two_step_precision(precision)
         if type(model.detector).__name__ == "DETR":  # not every detector can take this layout
             model.detector.backbone.to(memory_format=torch.channels_last)
+        if isinstance(model.detector, OpenVINODetector) and precision != "fp32":
+            model.detector.allow_rounding()
         return
     use_twins(model, training=False)
     if precision == "fp32":

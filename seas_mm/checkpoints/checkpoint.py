@@ -24,6 +24,7 @@ from seas_mm.datasets.mixes import leaf_configs
 from seas_mm.datasets.packing import with_search_packing
 from seas_mm.errors import InputError
 from seas_mm.models.backbones.spelling import without_source
+from seas_mm.openvino_models.archive import holds_pair
 
 FORMAT_VERSION = 1
 MEMORY = "reid_head.memory."
@@ -72,7 +73,8 @@ def read_checkpoint(path: str | Path) -> dict[str, Any]:
     MMEngine's own hook and MMDetection's ``publish_model.py`` write files without one. Their
     objects stay unbuilt, and the description comes from the config's text, which is not run.
     """
-    path = Path(path).expanduser()
+    if holds_pair(path := Path(path).expanduser()):
+        raise InputError(f"{path}: holds OpenVINO networks, which only index and search footage")
     try:
         content = read_tensors(path)
     except NotPlainError:

@@ -2,14 +2,13 @@
 
 import hashlib
 import logging
-import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from seas_mm.errors import InputError
+from seas_mm.errors import DownloadError, InputError
+from seas_mm.paths import MODELS_VARIABLE, users_model_file
 
-FOLDER_VARIABLE = "SEAS_MODELS"
 _FILE = "model.safetensors"
 _log = logging.getLogger("seas_mm")
 
@@ -28,16 +27,16 @@ class HubFile(NamedTuple):
         repo, _, revision = place.partition("@")
         return cls(repo, revision or None, digest)
 
-    def within(self, folder: str) -> Path:
-        return Path(folder, self.repo.rpartition("/")[2], _FILE).expanduser()
+    @property
+    def name(self) -> str:
+        """Its place in a folder of models."""
+        return f"{self.repo.rpartition('/')[2]}/{_FILE}"
 
     def at_hand(self) -> Path | None:
-        """Return the file in the user's folder, if they name one, or else in the hub's cache."""
+        """Return the file in the user's folder, or else in the hub's cache."""
         from huggingface_hub import try_to_load_from_cache
 
-        if folder := os.environ.get(FOLDER_VARIABLE):
-            if not (path := self.within(folder)).is_file():
-                raise InputError(f"{path}: no such file in {FOLDER_VARIABLE}; it is {self.url}")
+        if path := users_model_file(self.name):
             return path
         cached = try_to_load_from_cache(self.repo, _FILE, revision=self.revision)
         return Path(cached) if isinstance(cached, str) else None
@@ -57,12 +56,6 @@ class HubFile(NamedTuple):
         return path
 
 
-class DownloadError(InputError):
-    def __init__(self, cause: object, advice: str = "") -> None:
-        reason = (str(cause).strip() or type(cause).__name__).splitlines()[0]
-        super().__init__(f"the download failed ({reason}){advice}")
-
-
 def fetch(files: Sequence[HubFile]) -> dict[HubFile, Path]:
     """Return local paths. Only what is not at hand needs the network, and is announced first."""
     from huggingface_hub import constants, get_hf_file_metadata, hf_hub_download
@@ -79,8 +72,8 @@ def fetch(files: Sequence[HubFile]) -> dict[HubFile, Path]:
             for file in missing:
                 paths[file] = Path(hf_hub_download(file.repo, _FILE, revision=file.revision))
         except Exception as error:  # each client has its own family of errors
-            wanted = " and ".join(f"{file.url} as {file.within('DIR')}" for file in files)
-            setting = f"set the environment variable {FOLDER_VARIABLE}=DIR"
+            wanted = " and ".join(f"{file.url} as DIR/{file.name}" for file in files)
+            setting = f"set the environment variable {MODELS_VARIABLE}=DIR"
             advice = f". To use a local folder, save {wanted}, and {setting}"
             raise DownloadError(error, advice) from error
     return {file: file.checked(path) for file, path in paths.items()}

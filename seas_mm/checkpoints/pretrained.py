@@ -13,8 +13,8 @@ from torch import Tensor
 
 from seas_mm.checkpoints.fit import check_fit, fitting
 from seas_mm.checkpoints.foreign import read_weights
-from seas_mm.checkpoints.hub import DownloadError, HubFile, fetch
-from seas_mm.errors import InputError
+from seas_mm.checkpoints.hub import HubFile, fetch
+from seas_mm.errors import DownloadError, InputError
 
 
 @WEIGHT_INITIALIZERS.register_module()

@@ -12,7 +12,7 @@ from seas_mm.cli.arguments import (
 )
 from seas_mm.compat.config_bases import find_config
 from seas_mm.errors import InputError
-from seas_mm.limits import CPU_FRAMES, GPU_FRAMES, check_adapting, check_model_options
+from seas_mm.limits import CPU_FRAMES, GPU_FRAMES, MODELS, check_adapting, check_model_options
 from seas_mm.paths import check_input, check_output
 
 
@@ -41,7 +41,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="the model to train (default: small, or the paper's on a GPU)",
     )
     parser.add_argument(
-        "--teacher", metavar="FILE", help="a checkpoint or two-step config that finds the people"
+        "--teacher",
+        "--model",
+        metavar="NAME|FILE",
+        help="what finds the people: openvino (default), detr, a checkpoint or a two-step config",
     )
     add_exclude(parser)
     add_video_options(parser)
@@ -79,7 +82,7 @@ def _check(args: argparse.Namespace) -> None:
     check_model_options(args.device, None, None)
     if args.config:
         find_config(args.config)
-    if args.teacher and not args.teacher.endswith(".py"):
+    if args.teacher not in (None, *MODELS) and not args.teacher.endswith(".py"):
         check_input(Path(args.teacher).expanduser())
 
 

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 from seas_mm.compat.collector import importing
 from seas_mm.compat.config_bases import find_config
 from seas_mm.errors import InputError
-from seas_mm.limits import PRECISIONS, check_model_choice, check_model_options
+from seas_mm.limits import DEVICES, PRECISIONS, check_model_choice, check_model_options
 from seas_mm.paths import check_input
 
 if TYPE_CHECKING:
@@ -80,7 +80,10 @@ def import_plugin(imports: Sequence[str] = ()) -> None:
 
 def add_model_options(parser: argparse.ArgumentParser) -> None:
     """Add the options of commands that run a checkpoint."""
-    parser.add_argument("--device", help="cpu, cuda or cuda:N (default: a GPU if there is one)")
+    parser.add_argument(
+        "--device",
+        help=f"{DEVICES} (default: cuda if it can be used, else cpu)",
+    )
     parser.add_argument(
         "--precision",
         choices=PRECISIONS,
@@ -122,7 +125,7 @@ def open_index(args: argparse.Namespace, with_own_model: bool = False) -> Any:
     """Return the ``PersonIndex`` that the arguments name, perhaps without the model they name."""
     given = vars(args)
     check_model_options(*map(given.get, ("device", "precision", "scale")))
-    check_model_choice(given.get("checkpoint"), given.get("config"))
+    check_model_choice(*map(given.get, ("checkpoint", "config", "model")))
     if given.get("checkpoint"):
         check_input(args.checkpoint.expanduser())
     if given.get("config"):
@@ -133,7 +136,7 @@ def open_index(args: argparse.Namespace, with_own_model: bool = False) -> Any:
     import_modules(given.get("imports", ()))
     if with_own_model:
         return PersonIndex(args.index, device=args.device, precision=args.precision)
-    names = "checkpoint", "device", "precision", "scale", "config"
+    names = "checkpoint", "device", "precision", "scale", "config", "model"
     return PersonIndex(args.index, *map(given.get, names))
 
 

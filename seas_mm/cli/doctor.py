@@ -1,6 +1,7 @@
 import argparse
 import platform
 from importlib import import_module
+from importlib.util import find_spec
 
 from seas_mm import __version__
 from seas_mm.compat.installation import fatal_problems, lesser_problems, version
@@ -8,7 +9,7 @@ from seas_mm.compat.ops import has_compiled_ops
 
 _PACKAGES = (
     *("torch", "torchvision", "mmengine", "mmcv", "mmcv-lite", "mmdet", "mmpretrain", "numpy"),
-    *("scipy", "timm", "av", "lancedb", "fastapi", "onnxruntime", "ray", "openmim"),
+    *("scipy", "timm", "openvino", "av", "lancedb", "fastapi", "onnxruntime", "ray", "openmim"),
 )
 
 
@@ -27,16 +28,23 @@ def run(args: argparse.Namespace) -> int:
     }
     facts |= {name: version(name) or "not installed" for name in _PACKAGES}
     facts["ops"] = "mmcv's compiled ops" if has_compiled_ops() else "torchvision's NMS and RoIAlign"
-    fatal = list(fatal_problems())
+    # The set-up for searching has no torch on purpose.
+    only_searches = not (find_spec("torch") or args.selftest) and bool(find_spec("openvino"))
+    fatal = [] if only_searches else list(fatal_problems())
     try:
-        facts |= _devices()
-        if not fatal:
+        facts |= _openvino_devices()
+        if only_searches:
+            facts["ops"] = "none: this set-up searches footage, and does not train"
+            import_module("seas_mm.api")
+        elif find_spec("torch"):
+            facts |= _devices()
+        if not (fatal or only_searches):
             import_module("seas_mm.plugin")
     except Exception as error:  # a broken set-up can raise anything
         fatal.append(f"loading fails with {error!r}: see docs/install.md for versions that work")
     for name, value in facts.items():
         print(f"{name:<13}{value}")
-    lesser = list(lesser_problems())
+    lesser = list(lesser_problems()) if find_spec("torch") else []
     for kind, problems in (("problem", fatal), ("warning", lesser)):
         for problem in problems:
             print(f"{kind}: {problem}")
@@ -57,6 +65,14 @@ def _passes_selftest() -> bool:
     if failures:
         print(f"problem: {failures} of the checks failed; paste all of this into a bug report")
     return not failures
+
+
+def _openvino_devices() -> dict[str, str]:
+    if not find_spec("openvino"):
+        return {}
+    from seas_mm.openvino_models.runtime import cores, devices
+
+    return {"openvino on": f"{', '.join(devices())}; {cores()} cores"}
 
 
 def _devices() -> dict[str, str]:

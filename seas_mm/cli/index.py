@@ -45,8 +45,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add_index(parser)
     parser.add_argument(
-        "--checkpoint", type=Path, metavar="FILE", help="a trained model, in place of the default"
+        "--model", type=str.lower, metavar="NAME", help="of a new index: openvino (default) or detr"
     )
+    parser.add_argument("--checkpoint", type=Path, metavar="FILE", help="or a trained model")
     parser.add_argument("--config", metavar="FILE", help="or a two-step config of your own")
     parser.add_argument(
         "--fps", type=positive_number, default=1.0, metavar="N", help="frames a second (default: 1)"
@@ -78,7 +79,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         nargs=2,
         type=int,
         metavar=("LONG", "SHORT"),
-        help="fit frames to this size, in a new index (default: the model's, or twice that)",
+        help="fit frames to this size, in a new index (default: chosen by the model)",
     )
     parser.add_argument(
         "--watch", action="store_true", help="go on indexing what is added, until stopped"

@@ -29,9 +29,11 @@ def run(args: argparse.Namespace) -> None:
     sources = info["sources"]
     frames, skipped = (sum(source[key] for source in sources) for key in ("frames", "skipped"))
     print(f"format      {info['format_version']}")
-    print(
-        f"model       {info['model'][:16]}, {info['embed_dims']} dimensions, scale {info['scale']}"
-    )
+    scale = f"scale {info['scale']}" if info["scale"] else "frames at their own size"
+    facts = info["model_name"], info["model"][:16], f"{info['embed_dims']} dimensions", scale
+    print(f"model       {', '.join(filter(None, facts))}")
+    if info["model_warning"]:
+        print(f"warning     {info['model_warning']}")
     print(
         f"detections  {info['detections']} in {frames} frames; {skipped} unchanged frames skipped"
     )

@@ -12,6 +12,7 @@ from importlib import import_module
 
 from seas_mm import __version__
 from seas_mm.compat.collector import own_process
+from seas_mm.compat.installation import needing_torch
 from seas_mm.errors import InputError
 
 COMMANDS = {
@@ -56,7 +57,8 @@ def main(argv: Sequence[str] | None = None) -> int:
                 module = import_module(f"seas_mm.cli.{name.replace('-', '_')}")
                 module.add_arguments(command)
         args = parser.parse_args(argv)
-        return module.run(args) or 0
+        with needing_torch(f"seas {args.command}"):
+            return module.run(args) or 0
     except (InputError, OSError) as error:
         print(f"seas: error: {error}", file=sys.stderr)
         return 1

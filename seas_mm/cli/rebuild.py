@@ -21,7 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--rebuild",
         action="store_true",
-        help="read its footage again with --checkpoint or --config",
+        help="read its footage again with --model, --checkpoint or --config",
     )
     group.add_argument("--yes", "-y", action="store_true", help="do not ask about what is lost")
 
@@ -33,17 +33,17 @@ def run(args: argparse.Namespace, ray: RayOptions | bool) -> int:
         raise InputError(
             f"--rebuild reads the index's own footage as before, so leave out {option}"
         )
-    if not (args.checkpoint or args.config):
-        raise InputError("--rebuild needs the new model: --checkpoint FILE, or --config FILE")
+    if not (args.model or args.checkpoint or args.config):
+        raise InputError("--rebuild needs the new model: --model, --checkpoint or --config")
     index = open_index(args, with_own_model=True)
     model = args.checkpoint, args.config, args.scale
-    if index.has_model(*model):
+    if index.has_model(*model, args.model):
         print("The index has this model already.")
         return 0
     _list_losses(plan := index.plan_rebuilding())
     if plan.loses_anything and not (args.yes or confirmed("Rebuild without these? [y/N] ")):
         raise InputError("the index was not rebuilt; answer y, or pass --yes")
-    index.rebuild(plan, *model, progress=True, ray=ray)
+    index.rebuild(plan, *model, progress=True, ray=ray, model=args.model)
     print(
         f"The index now has {index.folder.snapshot().count} detections by the new model, from "
         f"{len(plan.files)} files. Its sightings have new ids."

@@ -2,11 +2,14 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module, metadata
 from importlib.util import find_spec
 
 from seas_mm.compat.ops import EXTENSION, has_compiled_ops
-from seas_mm.errors import InputError
+from seas_mm.errors import MissingPackageError
+
+_TRAINING_MODULES = ("torch", "torchvision", "mmengine", "mmcv", "mmdet", "mmpretrain", "timm")
 
 
 def version(distribution: str) -> str | None:
@@ -29,13 +32,34 @@ def require_extra(extra: str, *modules: str) -> None:
     """Refuse to go on without the modules of an optional extra."""
     for module in modules:
         if find_spec(module) is None:
-            raise InputError(
+            raise MissingPackageError(
                 f"{module} is not installed: in seas_mm's folder, run pip install '.[{extra}]'"
             )
 
 
+@contextmanager
+def needing_torch(what: str) -> Iterator[None]:
+    """Say in one line why an import fails in the set-up for searching, which has no torch."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        if str(error.name).partition(".")[0] not in _TRAINING_MODULES or find_spec("torch"):
+            raise
+        raise MissingPackageError(_without_torch(what)) from None
+
+
+def _without_torch(what: str) -> str:
+    return (
+        f"{what} needs torch and MMDetection, which are not installed here: in seas_mm's folder, "
+        "run make install, and use its .venv"
+    )
+
+
 def fatal_problems() -> Iterator[str]:
     """Yield what stops models from being built, each with its mend."""
+    if find_spec("torch") is None:
+        yield _without_torch("this")
+        return
     missing = [name for name in ("mmcv", "mmengine") if find_spec(name) is None]
     if missing:
         yield (

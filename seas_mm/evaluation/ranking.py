@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
 from seas_mm.boxes import area, iou, sides
 from seas_mm.datasets.structures import Gallery, Query
@@ -80,6 +79,8 @@ class Candidates:
         own = self.of_scene(query.scene)
         apart = iou(self.boxes[own], query.box) <= CONTEXT_IOU
         companions = self.vectors[own][apart][: context_size - 1]
+        from scipy.optimize import linear_sum_assignment  # slow to import
+
         rows = np.flatnonzero(gallery.scenes[self.scenes])
         if len(rows) > top:
             rows = rows[np.argpartition(similarity[rows], -top)[-top:]]

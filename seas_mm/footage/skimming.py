@@ -19,6 +19,7 @@ from seas_mm.footage.packets import Packets
 from seas_mm.footage.timeline import MAX_DISORDER, Shown
 
 _MAX_WAITING = 3000  # packets
+_THREADED_PIXELS = 300_000  # for smaller frames, threads cost a third more and save little
 
 
 class IrregularError(Exception):
@@ -46,7 +47,8 @@ class Skimming:
     def __init__(self, packets: Packets, choice: Choice) -> None:
         self._packets, self._choice = packets, choice
         self._context = packets.stream.codec_context
-        self._context.thread_type, self._context.thread_count = "AUTO", 0
+        is_small = self._context.width * self._context.height < _THREADED_PIXELS
+        self._context.thread_type, self._context.thread_count = "AUTO", int(is_small)
         self._bitstream = Bitstream(self._context)
         self._waiting: deque[_Coded] = deque()  # neither decoded nor dropped
         self._has_gap, self._lacks_parameters = True, False

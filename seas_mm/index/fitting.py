@@ -1,5 +1,6 @@
 """When an index fits its metric, and to which detections."""
 
+import time
 import zlib
 from collections import defaultdict
 from itertools import chain, zip_longest
@@ -15,22 +16,31 @@ from seas_mm.motion import max_gap
 
 MAX_SAMPLE = 10_000
 _STRETCH = 200
+_FITTING_SHARE = 0.02  # of the committer's time
 
 
 class Learner:
-    """Refits during a run whenever the index has doubled, and at its end if it has grown."""
+    """Refits during a run whenever the index has doubled, and at its end if it has grown.
+
+    A young index doubles every second or so, and then some of those fits are left out.
+    """
 
     def __init__(self, committer: Committer) -> None:
         self._committer = committer
         self._count = sum(map(len, committer.shards))
         self._due_at = max(2 * self._count, MIN_DETECTIONS)
         self._new_share = MAX_NEW_SHARE
+        self._pause_until = 0.0
 
     def note(self, detections: int) -> None:
         self._count += detections
-        if self._count >= self._due_at:
-            self._due_at, self._new_share = 2 * self._count, 0
+        if self._count < self._due_at:
+            return
+        self._new_share = 0
+        if (began := time.monotonic()) >= self._pause_until:
+            self._due_at = 2 * self._count
             self.finish()
+            self._pause_until = began + (time.monotonic() - began) / _FITTING_SHARE
 
     def finish(self) -> None:
         snapshot = self._committer.snapshot()

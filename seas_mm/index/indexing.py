@@ -8,7 +8,7 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from seas_mm.boxes import sides
+from seas_mm.boxes import sides, zoom_of
 from seas_mm.cluster.crew import ClusterError, Crew
 from seas_mm.errors import InputError
 from seas_mm.footage.files import find_footage
@@ -20,9 +20,7 @@ from seas_mm.inference.embedder import Embedder
 from seas_mm.ingest.jobs import Batch, Job
 from seas_mm.ingest.readers import OwnReader
 from seas_mm.ingest.rows import as_matrix
-from seas_mm.ingest.scaling import TINY_HEIGHT, zoom_of
-
-_FITTING_SHARE = 0.05  # of the committer's time
+from seas_mm.ingest.scaling import TINY_HEIGHT
 
 
 class Run:
@@ -57,7 +55,7 @@ class Run:
     ) -> IndexReport:
         """Read with the model here, or have the crew read with copies of it."""
         planner = Planner(committer, self.settings, self.report, self._complain)
-        learner = _PacedLearner(committer) if crew else Learner(committer)
+        learner = Learner(committer)
         readers = crew.readers(model, planner.resumed) if crew else OwnReader(model)
         estimates = {path: planner.estimate(path) if self.progress else 0 for path in self.files}
         total = sum(estimates.values())
@@ -122,27 +120,6 @@ class Run:
         self.report.problems.append(problem)
         if self.progress and not self._is_watching:
             tqdm.write(f"skipped: {problem}", sys.stderr)
-
-
-class _PacedLearner(Learner):
-    """With many workers a young index doubles every few seconds, and they wait for each fit."""
-
-    _unnoted, _pause_until = 0, 0.0
-
-    def note(self, detections: int) -> None:
-        self._unnoted += detections
-        if (began := time.monotonic()) >= self._pause_until:
-            self._catch_up()
-            self._pause_until = began + (time.monotonic() - began) / _FITTING_SHARE
-
-    def finish(self) -> None:
-        self._catch_up()
-        super().finish()
-
-    def _catch_up(self) -> None:
-        if unnoted := self._unnoted:
-            self._unnoted = 0
-            super().note(unnoted)
 
 
 def _progress(batch: Batch, left: dict[str, int]) -> int:

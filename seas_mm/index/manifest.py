@@ -36,6 +36,7 @@ class Manifest:
     ``scale_is_open`` says that no scale was stated, and no footage has chosen one yet.
     ``model_name`` is that of the checkpoint or config that the index was made with, if known.
     ``rebuilds`` counts how often the index was rebuilt.
+    ``is_stand_in`` says that the model was taken because the default could not be had.
     """
 
     model: str
@@ -46,6 +47,7 @@ class Manifest:
     scale_is_open: bool = False
     model_name: str | None = None
     rebuilds: int = 0
+    is_stand_in: bool = False
 
     @classmethod
     def of(cls, model: Embedder) -> "Manifest":
@@ -62,7 +64,8 @@ class Manifest:
             calibration = Calibration(**{k: v + 0 for k, v in dict(calibration).items()})
         flags = fields["model_is_partial"], fields.get("scale_is_open", False)
         dims, name = int(fields["embed_dims"]), fields.get("model_name")
-        return cls(model, dims, scale, calibration, *flags, name, int(fields.get("rebuilds", 0)))
+        rebuilds, is_stand_in = int(fields.get("rebuilds", 0)), bool(fields.get("is_stand_in"))
+        return cls(model, dims, scale, calibration, *flags, name, rebuilds, is_stand_in)
 
     def to_json(self) -> str:
         return json.dumps({"format_version": FORMAT_VERSION, **asdict(self)}, indent=2)

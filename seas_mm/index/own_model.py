@@ -13,15 +13,19 @@ from seas_mm.index.folder import MODEL, BusyError, IndexFolder
 from seas_mm.index.indexing import Run
 from seas_mm.index.manifest import Manifest
 from seas_mm.inference.embedder import (
-    DEFAULT_CONFIG,
     Embedder,
-    ModelConfig,
     ModelSource,
+    NamedModel,
+    default_model,
+    is_loaded,
+    is_openvino,
     load_embedder,
 )
 from seas_mm.ingest.scaling import at_best_scale, spread_frames
+from seas_mm.limits import check_model_options
 
-_KEPT_AT_ANY_SCALE = ("model_name", "rebuilds")
+_KEPT_AT_ANY_SCALE = ("model_name", "is_stand_in", "rebuilds")
+MOVING = "seas index --rebuild --model openvino moves the index, once its files can be had."
 
 
 class OwnModel:
@@ -47,6 +51,12 @@ class OwnModel:
             return self
         return OwnModel(self._folder, self.source, None, None, self._scale)
 
+    def is_openvino(self) -> bool:
+        """Tell this without loading the model. For a new index it settles the default."""
+        if not self._folder.exists():
+            self.source = self._chosen()
+        return is_openvino(self.source or self._copy)
+
     def loaded(self) -> Embedder:
         """Loading may write to the index, so call this before taking its lock."""
         self._model = self._model or self._load_checked()
@@ -68,10 +78,14 @@ class OwnModel:
 
     def create_index(self) -> None:
         self._folder.check_vacant()
-        source = self.source = self.source or ModelConfig()
-        name = Path(source if isinstance(source, str | Path) else source.name).name
+        source = self.source = self._chosen()
         model = self.loaded()
-        manifest = replace(Manifest.of(model), scale_is_open=self._may_rescale, model_name=name)
+        manifest = replace(
+            Manifest.of(model),
+            scale_is_open=self._may_rescale and model.scale is not None,
+            model_name=Path(source if isinstance(source, str | Path) else source.name).name,
+            is_stand_in=isinstance(source, NamedModel) and source.is_stand_in,
+        )
         self._folder.create(manifest, model.save)
 
     def ready_for(self, run: Run, committer: Committer) -> Embedder:
@@ -106,7 +120,12 @@ class OwnModel:
 
     @property
     def _may_rescale(self) -> bool:
-        return self._scale is None and isinstance(self.source, str | Path | ModelConfig | None)
+        return self._scale is None and not is_loaded(self.source)
+
+    def _chosen(self) -> ModelSource:
+        """Return the model of a new index."""
+        check_model_options(self.device, self.precision, self._scale)  # before any download
+        return self.source or default_model(MOVING)
 
     def _load(self, source: ModelSource, scale: Sequence[int] | None) -> Embedder:
         return load_embedder(source, self.device, self.precision, scale)
@@ -117,7 +136,7 @@ class OwnModel:
             if not self._copy.exists():
                 raise InputError(
                     f"{self._copy}: no such file; seas index restores it if you name the same "
-                    f"model, with --checkpoint FILE or, for the default, --config {DEFAULT_CONFIG}"
+                    "model: --model openvino, --model detr, --checkpoint FILE or --config FILE"
                 )
         manifest = self._folder.manifest() if self._folder.exists() else None
         scale = self._scale or (manifest.scale if manifest else None)

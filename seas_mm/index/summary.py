@@ -7,8 +7,11 @@ from typing import Any
 from seas_mm.footage.moments import iso_date
 from seas_mm.footage.source import Source
 from seas_mm.index.folder import IndexFolder
+from seas_mm.index.own_model import MOVING
 from seas_mm.index.snapshot import Snapshot
+from seas_mm.inference.embedder import STAND_IN_COST
 
+_STAND_IN = f"The default model could not be had, and {STAND_IN_COST}. {MOVING}"
 _FACTS = ("dated_by", "fps", "key_gap", "duration", "frames", "skipped", "detections", "problem")
 
 
@@ -24,6 +27,8 @@ def summary(folder: IndexFolder) -> dict[str, Any]:
         return {
             "format_version": folder.format_version(),
             "model": manifest.model,
+            "model_name": manifest.model_name,
+            "model_warning": _STAND_IN if manifest.is_stand_in else None,
             "embed_dims": manifest.embed_dims,
             "scale": manifest.scale,
             "detections": snapshot.count,

@@ -1,17 +1,27 @@
 """All that the inferencer, the index and the commands know of a model. Imports no torch."""
 
-from collections.abc import Sequence
+import logging
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from importlib.util import find_spec
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 
 from seas_mm.compat.config_bases import find_config
+from seas_mm.compat.installation import needing_torch, require_extra
+from seas_mm.errors import DownloadError, MissingPackageError
 from seas_mm.limits import check_model_choice, check_model_options
+from seas_mm.openvino_models import zoo
+from seas_mm.openvino_models.archive import Pair, holds_pair
 from seas_mm.paths import check_input
 
-DEFAULT_CONFIG = "two_step_prw.py"
+STAND_IN_COST = (
+    "detr is over ten times slower than openvino, and far worse at finding a person on another "
+    "camera"
+)
+_DETR_CONFIG = "seas_mm::two_step/two_step_prw.py"
 
 
 @dataclass
@@ -71,21 +81,73 @@ class Embedder(Protocol):
         """Write a file from which ``load_embedder`` makes the same model."""
 
 
+@runtime_checkable
+class Streaming(Protocol):
+    """An ``Embedder`` with threads of its own, which wants ``frames_ahead`` frames at a time."""
+
+    frames_ahead: int
+
+    def stream(self, skip_unchanged: bool) -> Callable[[np.ndarray, str], Any]:
+        """Return a ``prepare`` for one file's frames in turn, which starts on each at once.
+
+        With ``skip_unchanged`` it need not look again at a part of the picture that is as before.
+        """
+
+
 class ModelConfig(NamedTuple):
     """A two-step config. Unlike a checkpoint it is a program, so it is never taken for one."""
 
-    name: str | Path = DEFAULT_CONFIG
+    name: str | Path
 
 
-ModelSource = str | Path | ModelConfig | Embedder
+@dataclass(frozen=True)
+class NamedModel:
+    """``openvino`` or ``detr``. One that ``is_stand_in`` was taken as the default was not there."""
+
+    name: str
+    is_stand_in: bool = False
+
+
+ModelSource = str | Path | ModelConfig | NamedModel | Embedder
 
 
 def model_source(
-    checkpoint: str | Path | Embedder | None, config: str | Path | None
+    checkpoint: str | Path | Embedder | None, config: str | Path | None, model: str | None = None
 ) -> ModelSource | None:
-    """Return whichever of the two a user gave."""
-    check_model_choice(checkpoint, config)
+    """Return whichever of the three a user gave."""
+    check_model_choice(checkpoint, config, model)
+    if model is not None:
+        return NamedModel(model)
     return checkpoint if config is None else ModelConfig(config)
+
+
+def default_model(later: str = "") -> NamedModel:
+    """Return openvino, whose files are then at hand, or else warn and return detr.
+
+    ``later`` ends the warning, and tells how to move to openvino.
+    """
+    try:
+        _default_pair()
+    except (DownloadError, MissingPackageError) as error:
+        if not (find_spec("torch") and find_spec("timm")):
+            raise
+        logging.getLogger("seas_mm").warning(
+            f"The default model, openvino, cannot be had: {error}.\n"
+            f"So detr is used, but {STAND_IN_COST}. {later}".strip()
+        )
+        return NamedModel("detr", is_stand_in=True)
+    return NamedModel("openvino")
+
+
+def is_loaded(source: ModelSource | None) -> bool:
+    return not isinstance(source, str | Path | ModelConfig | NamedModel | None)
+
+
+def is_openvino(source: ModelSource) -> bool:
+    """Tell without loading it whether a name or a file is that of a pair of OpenVINO networks."""
+    if isinstance(source, str | Path):
+        return holds_pair(Path(source).expanduser())
+    return source == NamedModel("openvino")
 
 
 def load_embedder(
@@ -94,14 +156,31 @@ def load_embedder(
     precision: str | None = None,
     scale: Sequence[int] | None = None,
 ) -> Embedder:
-    """Return the model of a checkpoint file or a config. An ``Embedder`` is returned as it is."""
-    if not isinstance(source, str | Path | ModelConfig):
+    """Return the model of a name, a file or a config. An ``Embedder`` is returned as it is."""
+    if not isinstance(source, str | Path | ModelConfig | NamedModel):
         return source
     check_model_options(device, precision, scale)
+    if is_openvino(source):
+        from seas_mm.inference.openvino_pair import OpenVINOPair
+
+        if isinstance(source, str | Path):
+            pair, name = Pair.read(Path(source).expanduser()), str(source)
+        else:
+            pair, name = _default_pair(), "the openvino model"
+        return OpenVINOPair(pair, name, device, precision, scale)
+    if isinstance(source, NamedModel):
+        source = ModelConfig(_DETR_CONFIG)
     if isinstance(source, ModelConfig):
         find_config(source.name)
     else:
         check_input(Path(source).expanduser())
-    from seas_mm.inference.loading import load
+    with needing_torch("this model"):
+        from seas_mm.inference.loading import load
 
-    return load(source, device, precision, scale)
+    return load(source, device, precision, scale, is_proven=source == ModelConfig(_DETR_CONFIG))
+
+
+def _default_pair() -> Pair:
+    require_extra("two-step", "openvino")  # before any download
+    detector, embedder = zoo.fetch(zoo.DETECTOR, zoo.EMBEDDER)
+    return Pair(detector, embedder)

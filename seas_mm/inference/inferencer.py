@@ -11,19 +11,21 @@ from numpy.typing import ArrayLike
 
 from seas_mm.boxes import checked_boxes
 from seas_mm.images import ImageLike, as_image, name_of
-from seas_mm.inference.embedder import Embedder, ModelConfig, People, load_embedder, model_source
+from seas_mm.inference.embedder import Embedder, People, default_model, load_embedder, model_source
+from seas_mm.limits import check_model_options
 
 
 class PersonSearchInferencer:
     """Run a model on paths or BGR uint8 arrays. Boxes are x1, y1, x2, y2 in their pixels.
 
     Args:
-        checkpoint: without it and ``config``, the default two-step model is used.
-        device: the default is a GPU if there is one.
+        checkpoint: without it, ``config`` and ``model``, the default is used: ``openvino``.
+        device: the default is a GPU if there is one, but the CPU for ``openvino``.
         precision: ``fp32`` is the exact model. The default, ``auto``, is the fastest that keeps
             its accuracy; ``bf16``, ``fp16`` and ``int8`` name the number format.
         scale: (long side, short side) that images are fitted to; the default is the model's.
         config: a two-step config, in place of a checkpoint.
+        model: or the name of a public model, ``openvino`` or ``detr``.
     """
 
     def __init__(
@@ -33,10 +35,12 @@ class PersonSearchInferencer:
         precision: str | None = None,
         scale: Sequence[int] | None = None,
         config: str | Path | None = None,
+        model: str | None = None,
     ) -> None:
-        source = model_source(checkpoint, config)
+        check_model_options(device, precision, scale)  # before any download
+        source = model_source(checkpoint, config, model)
         self.embedder = load_embedder(
-            ModelConfig() if source is None else source, device, precision, scale
+            default_model() if source is None else source, device, precision, scale
         )
 
     def __call__(self, images: ImageLike | Sequence[ImageLike]) -> list[DetDataSample]:

@@ -110,7 +110,9 @@ def find_device(name: str | torch.device | None) -> torch.device:
     try:
         device = torch.device(name or ("cuda" if torch.cuda.is_available() else "cpu"))
     except RuntimeError as error:
-        raise InputError(f"the device is {name!r}; choose cpu, cuda or cuda:N") from error
+        raise InputError(
+            f"the device is {name!r}; this model runs in torch, so choose cpu, cuda or cuda:N"
+        ) from error
     if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
         raise InputError(f"there is no {device}: torch sees {torch.cuda.device_count()} GPUs")
     return device

@@ -10,7 +10,7 @@ from seas_mm.footage.sampling import Frame, next_sample, sample
 from seas_mm.footage.source import Source
 from seas_mm.footage.video import Video
 from seas_mm.images import read_image
-from seas_mm.inference.embedder import Embedder, People
+from seas_mm.inference.embedder import Embedder, People, Streaming
 from seas_mm.ingest.jobs import Batch, Job
 from seas_mm.ingest.prefetch import prefetch
 from seas_mm.ingest.rows import rows_of
@@ -19,10 +19,7 @@ from seas_mm.ingest.tracks import Tracker
 
 def ingest(jobs: Iterable[Job], model: Embedder) -> Iterator[Batch]:
     """Yield a batch for each frame, and one at each file's end. A fault ends only its own file."""
-    steps = (step for job in jobs for step in _Reading(job).steps(model))
-    groups = iter(lambda: list(islice(steps, model.batch_size)), [])
-    # On a CPU the model has every core, and a decoding thread costs more than it saves.
-    for group in groups if model.on_cpu else prefetch(groups, depth=2):
+    for group in _groups((step for job in jobs for step in _Reading(job).steps(model)), model):
         results = iter(_detect([step.prepared for step in group if step.frame], model))
         for step in group:
             if step.frame is None:
@@ -31,6 +28,14 @@ def ingest(jobs: Iterable[Job], model: Embedder) -> Iterator[Batch]:
                 step.reading.fault = found
             elif not step.reading.fault:
                 yield from step.reading.advance(step.frame, found)
+
+
+def _groups(steps: Iterator["_Step"], model: Embedder) -> Iterator[list["_Step"]]:
+    if isinstance(model, Streaming):
+        return prefetch(([step] for step in steps), model.frames_ahead)
+    groups = iter(lambda: list(islice(steps, model.batch_size)), [])
+    # On a CPU the model has every core, and a decoding thread costs more than it saves.
+    return groups if model.on_cpu else prefetch(groups, depth=2)
 
 
 @dataclass
@@ -55,12 +60,14 @@ class _Reading:
         self._tracker = Tracker(self.source.rate, self.job.earlier)
 
     def steps(self, model: Embedder) -> Iterator["_Step"]:
+        skips = self.job.skip_unchanged
+        prepare = model.stream(skips) if isinstance(model, Streaming) else model.prepare
         try:
             for frame in self._frames():
                 self._check_intact()
                 if self.fault:
                     break
-                yield _Step(self, frame, model.prepare(frame.pixels, str(self.job.path)))
+                yield _Step(self, frame, prepare(frame.pixels, str(self.job.path)))
             self._check_intact()
             # A file that grew meanwhile has more to come, and a half-written end is no damage.
             self.is_over = self.job.is_untouched()

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from tqdm import tqdm
 
-from seas_mm.boxes import area, intersection, sides
+from seas_mm.boxes import area, intersection, sides, zoom_of
 from seas_mm.footage.files import is_video
 from seas_mm.footage.video import Video
 from seas_mm.images import read_image
@@ -21,11 +21,6 @@ _FRAMES, _TRIALS = 8, 4
 _MIN_GAIN, _MIN_SHARE = 3, 0.2
 _MAX_SIDE = 4096
 _LATEST = 600  # seconds; some streams must be read through to get there
-
-
-def zoom_of(size: Sequence[int], scale: Sequence[int] | None) -> float:
-    """Return by how much a picture is enlarged to fit ``scale``."""
-    return min(np.divide(sorted(scale), sorted(size))) if scale else 1.0
 
 
 def spread_frames(
@@ -56,11 +51,7 @@ def at_best_scale(
     bar = partial(tqdm, unit="frame", leave=False, delay=2, disable=not progress)
     shown = bar(frames, "Measuring people")
     seen = [(frame, boxes) for frame in shown if (boxes := _found(model, *frame)) is not None]
-    heights = [
-        height * zoom_of(pixels.shape[:2], model.scale)
-        for (pixels, _), boxes in seen
-        for height in sides(boxes)[:, 1]
-    ]
+    heights = _heights(seen, model.scale)
     if not seen or (heights and np.median(heights) >= _SMALL_HEIGHT):
         return model
     long_side, short_side = model.scale
@@ -78,6 +69,23 @@ def at_best_scale(
         f"{2 * short_side}, and takes up to four times as long as with {long_side} {short_side}."
     )
     return larger
+
+
+def are_many_tiny(
+    model: Embedder, frames: Sequence[tuple[np.ndarray, str]], scale: Sequence[int]
+) -> bool:
+    """Tell whether another model would lose many of this one's people at that scale."""
+    seen = [(frame, boxes) for frame in frames if (boxes := _found(model, *frame)) is not None]
+    heights = np.array(_heights(seen, scale))
+    return bool((heights < TINY_HEIGHT).sum() >= max(_MIN_GAIN, _MIN_SHARE * len(heights)))
+
+
+def _heights(seen: Sequence[tuple[tuple, np.ndarray]], scale: Sequence[int]) -> list[float]:
+    return [
+        height * zoom_of(pixels.shape[:2], scale)
+        for (pixels, _), boxes in seen
+        for height in sides(boxes)[:, 1]
+    ]
 
 
 def _found(model: Embedder, pixels: np.ndarray, name: str) -> np.ndarray | None:

@@ -9,8 +9,6 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
-from scipy.spatial.distance import cdist
 
 from seas_mm.boxes import sides
 from seas_mm.motion import best_rivals, centres, max_gap, within_reach
@@ -75,6 +73,8 @@ def pair_up(earlier: Sequence[Seen], later: Sequence[Seen], gap: float) -> list[
     """Return the (earlier, later) tracks that show one person, at most ``gap`` seconds apart."""
     if not (earlier and later):
         return []
+    from scipy.optimize import linear_sum_assignment  # slow to import, and a search does without
+
     earlier = sorted(earlier, key=lambda seen: seen.track)  # ties fall alike in a resumed run
     odds = _log_odds(_stacked(earlier), _stacked(later), gap).clip(0)
     pairs = zip(*linear_sum_assignment(odds, maximize=True), strict=True)
@@ -87,6 +87,8 @@ def _stacked(seen: Sequence[Seen]) -> dict[str, np.ndarray]:
 
 def _log_odds(old: dict[str, np.ndarray], new: dict[str, np.ndarray], gap: float) -> np.ndarray:
     """Return for each new and each old detection how likely they are one person."""
+    from scipy.spatial.distance import cdist
+
     seconds = np.abs(new["time"][:, None] - old["time"])
     expected = centres(old["box"]) + old["velocity"] * seconds[..., None]
     heights = np.maximum(sides(new["box"])[:, 1, None], sides(old["box"])[:, 1]).clip(1)

@@ -28,6 +28,7 @@ from seas_mm.models.stripes import StripeBranch
 from seas_mm.models.two_step.crop_embedder import CropEmbedder
 from seas_mm.models.two_step.model import TwoStep
 from seas_mm.models.two_step.onnx_embedder import OnnxEmbedder
+from seas_mm.models.two_step.openvino_steps import OpenVINODetector, OpenVINOEmbedder
 from seas_mm.models.two_step.timm_embedder import TimmEmbedder
 
 __all__ = [
@@ -49,6 +50,8 @@ __all__ = [
     "OIMLoss",
     "OIMMemory",
     "OnnxEmbedder",
+    "OpenVINODetector",
+    "OpenVINOEmbedder",
     "PersonDetectionHead",
     "PersonReIDHead",
     "RoundedAnchorGenerator",

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from seas_mm.boxes import checked_boxes, sides
+from seas_mm.boxes import checked_boxes, sides, zoom_of
 from seas_mm.errors import InputError
 from seas_mm.footage.files import is_video
 from seas_mm.footage.moments import Moment, clock, parse_seconds
@@ -18,7 +18,6 @@ from seas_mm.footage.video import Video, parse_aspect
 from seas_mm.images import ImageLike, as_image, name_of, thumbnail, upright_size
 from seas_mm.index.snapshot import Snapshot
 from seas_mm.inference.embedder import Embedder
-from seas_mm.ingest.scaling import zoom_of
 from seas_mm.paths import check_input
 from seas_mm.search.trails import Spot
 

@@ -1,4 +1,4 @@
-# The default model. Both sets of weights are under Apache-2.0.
+# The detr model. Both sets of weights are under Apache-2.0.
 attention = dict(embed_dims=256, num_heads=8, batch_first=True)
 feed_forward = dict(embed_dims=256, feedforward_channels=2048)
 

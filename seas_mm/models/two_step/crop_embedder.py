@@ -10,8 +10,8 @@ from torch.nn import functional
 
 from seas_mm.boxes import cut_out
 from seas_mm.errors import InputError
+from seas_mm.limits import check_crop_format
 
-MAX_SIDE = 1024
 _CROPS_AT_ONCE = 32
 
 
@@ -21,25 +21,19 @@ class CropEmbedder(nn.Module):
     Args:
         size: the (height, width) that crops are stretched to.
         mean, std: of red, green and blue, on the scale of 0 to 255.
+        bgr: whether the network takes blue first. ``mean`` and ``std`` keep their order.
     """
 
     embed_dims: int
     mean: Tensor
     std: Tensor
 
-    def __init__(self, size: Sequence[int], mean: Sequence[float], std: Sequence[float]) -> None:
+    def __init__(
+        self, size: Sequence[int], mean: Sequence[float], std: Sequence[float], bgr: bool = False
+    ) -> None:
         super().__init__()
-        if np.shape(size) != (2,) or not 0 < min(size) <= max(size) <= MAX_SIDE:
-            raise InputError(
-                f"the embedder's size is {size}; give (height, width), each up to {MAX_SIDE}"
-            )
-        if np.shape(mean) != (3,) or np.shape(std) != (3,) or min(std) <= 0:
-            raise InputError("the embedder's mean and std must each be three numbers, std above 0")
-        if max(std) < 1:
-            raise InputError(
-                f"the embedder's std is {std}, but pixels run from 0 to 255: multiply its mean "
-                "and std by 255"
-            )
+        check_crop_format(size, mean, std)
+        self.bgr = bgr
         self.size = int(size[0]), int(size[1])
         for name, values in (("mean", mean), ("std", std)):
             self.register_buffer(name, torch.tensor(values, dtype=torch.float32)[:, None, None])
@@ -50,7 +44,8 @@ class CropEmbedder(nn.Module):
         for start in range(0, len(boxes), _CROPS_AT_ONCE):
             crops = [self._crop(pixels, box) for box in boxes[start : start + _CROPS_AT_ONCE]]
             batch = torch.from_numpy(np.stack(crops)).to(self.mean.device).permute(0, 3, 1, 2)
-            vectors.append(self((batch - self.mean) / self.std).float())
+            batch = (batch - self.mean) / self.std
+            vectors.append(self(batch.flip(1) if self.bgr else batch).float())
         if not (joined := torch.cat(vectors)).isfinite().all():
             raise InputError("the embedder's output is not finite; check its mean, std and weights")
         return functional.normalize(joined)

@@ -15,6 +15,9 @@ from torch import Tensor
 from torchvision.ops import nms
 
 from seas_mm.errors import InputError
+from seas_mm.limits import DETECTORS_TAKEN
+from seas_mm.models.two_step.openvino_steps import OpenVINODetector
+from seas_mm.openvino_models.detector import Thresholds
 
 _DEFAULTS = dict(person_label=0, score_thr=0.5, nms_iou=0.6, min_height=32, use_true_boxes=False)
 
@@ -26,7 +29,8 @@ class TwoStep(BaseDetector):
     Crops are cut from the picture at its full size, which the transform ``KeepPixels`` hands on.
 
     Args:
-        detector: an MMDetection model. A higher ``score_thr`` in its own ``test_cfg`` counts.
+        detector: an MMDetection model or an ``OpenVINODetector``.
+            A higher ``score_thr`` in its own ``test_cfg`` counts.
         embedder: a ``CropEmbedder``.
         test_cfg: ``person_label``, the detector's class of people; ``score_thr``; ``nms_iou``;
             ``min_height``, in the pixels that the detector sees; and ``use_true_boxes``.
@@ -47,8 +51,13 @@ class TwoStep(BaseDetector):
         self.test_cfg = ConfigDict(_DEFAULTS | (test_cfg or {}))
         own_threshold = (detector.get("test_cfg") or {}).get("score_thr", 0)
         self._threshold = max(self.test_cfg.score_thr, own_threshold)
+        kind = detector.get("type")
+        if kind is None or (isinstance(kind, str) and MODELS.get(kind) is None):
+            raise InputError(f"the detector's type, {kind!r}, is unknown. {DETECTORS_TAKEN}")
         self.embedder = MODELS.build(embedder)
         self.detector = MODELS.build(detector)
+        if isinstance(self.detector, OpenVINODetector):
+            self.detector.thresholds = Thresholds(*map(self.test_cfg.get, Thresholds._fields))
         self.data_preprocessor = self.detector.data_preprocessor
 
     @property
@@ -70,12 +79,12 @@ class TwoStep(BaseDetector):
 
     def predict(self, batch_inputs: Tensor, batch_data_samples: SampleList) -> SampleList:
         """Fill in the samples as ``SEAS.predict`` does."""
+        if not all("pixels" in scene for scene in batch_data_samples):
+            raise InputError(
+                "a two-step model needs KeepPixels in its test pipeline, before Resize"
+            )
         detected = self._detect(batch_inputs, batch_data_samples)
         for number, scene in enumerate(batch_data_samples):
-            if "pixels" not in scene:
-                raise InputError(
-                    "a two-step model needs KeepPixels in its test pipeline, before Resize"
-                )
             pixels = scene.pop("pixels")
             found = detected[number] if number in detected else _given(scene, batch_inputs)
             found.embeddings = self.embedder.embed(pixels, found.bboxes.cpu().numpy())
@@ -105,6 +114,8 @@ class TwoStep(BaseDetector):
 
     def _people(self, scene: DetDataSample) -> InstanceData:
         found, settings = scene.pred_instances, self.test_cfg
+        if isinstance(self.detector, OpenVINODetector):  # it has applied them, tile by tile
+            return found
         height, width = scene.ori_shape
         boxes = found.bboxes.clamp(min=0).minimum(found.bboxes.new_tensor([width, height] * 2))
         sides = boxes[:, 2:] - boxes[:, :2]

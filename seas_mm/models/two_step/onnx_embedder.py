@@ -12,29 +12,23 @@ from torch import Tensor
 from seas_mm.compat.installation import require_extra
 from seas_mm.errors import InputError, one_line
 from seas_mm.models.two_step.crop_embedder import CropEmbedder
+from seas_mm.models.two_step.held_files import HoldsFiles
 
 _TYPES = {"tensor(float)": np.float32, "tensor(float16)": np.float16}
 
 
 @MODELS.register_module()
-class OnnxEmbedder(CropEmbedder):
-    """Runs a graph from (N, 3, H, W) crops to vectors, on the CPU.
+class OnnxEmbedder(HoldsFiles, CropEmbedder):
+    """Runs a graph from (N, 3, H, W) crops to vectors, on the CPU."""
 
-    The graph's bytes are the buffer ``graph``, so a checkpoint holds them and its identity covers
-    them.
-    """
+    derived = "_session", "embed_dims"
 
-    graph: Tensor
-
-    def __init__(self, size: Sequence[int], mean: Sequence[float], std: Sequence[float]) -> None:
+    def __init__(
+        self, size: Sequence[int], mean: Sequence[float], std: Sequence[float], bgr: bool = False
+    ) -> None:
         require_extra("export", "onnx", "onnxruntime")
-        super().__init__(size, mean, std)
-        self.register_buffer("graph", torch.zeros(0, dtype=torch.uint8))
-
-    def take(self, graph: bytes) -> None:
-        self.load_state_dict(
-            {"graph": torch.frombuffer(bytearray(graph), dtype=torch.uint8)}, False
-        )
+        super().__init__(size, mean, std, bgr)
+        self.hold("graph")
 
     @cached_property
     def embed_dims(self) -> int:  # type: ignore[override]
@@ -58,7 +52,7 @@ class OnnxEmbedder(CropEmbedder):
         import onnxruntime
 
         onnxruntime.disable_telemetry_events()
-        graph, options = self.graph.cpu().numpy().tobytes(), onnxruntime.SessionOptions()
+        graph, options = self.held("graph"), onnxruntime.SessionOptions()
         options.intra_op_num_threads = torch.get_num_threads()
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         try:
@@ -78,13 +72,6 @@ class OnnxEmbedder(CropEmbedder):
                 f"the ONNX graph takes {stated}, but the embedder's size gives floats of {shape}"
             )
         return session
-
-    def _load_from_state_dict(self, weights: dict[str, Any], prefix: str, *args: Any) -> None:
-        if (graph := weights.get(prefix + "graph")) is not None:
-            self.graph = self.graph.new_empty(graph.shape)
-            for derived in ("_session", "embed_dims"):
-                vars(self).pop(derived, None)
-        super()._load_from_state_dict(weights, prefix, *args)
 
 
 def _fits(stated: Sequence[int | str | None], shape: Sequence[int]) -> bool:

@@ -1,0 +1,148 @@
+"""Find people with an SSD of Intel's Open Model Zoo, tile by tile."""
+
+import threading
+from collections.abc import Sequence
+from functools import lru_cache, partial
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from seas_mm.boxes import area, intersection, iou, sides
+from seas_mm.errors import InputError
+from seas_mm.openvino_models.int8 import can_quantise, quantise
+from seas_mm.openvino_models.runtime import (
+    Compiled,
+    Device,
+    Network,
+    taking_pixels,
+    workers,
+)
+from seas_mm.openvino_models.tiles import Tile, tiles_of
+
+# The scoring protocol counts boxes from a score of 0.5, and searches do best with those that the
+# network scores from 0.15. So its odds are raised until the one is the other.
+_EVEN_ODDS = 0.15
+_SURE, _INSIDE = 0.9, 0.9  # a raised score, and a share of a box's area
+_MIN_SCORE, _MAX_CANDIDATES, _VOTING_IOU = 0.03, 2000, 0.6
+_FAR_HEIGHT, _CLOSER = 44, 1.8  # in the network's pixels; and the zoom of a second look
+_MIN_FAR = 1.5  # the sum of their scores
+_SHAPES = 12  # compiled networks that are kept
+
+
+class Thresholds(NamedTuple):
+    """As in the ``test_cfg`` of a ``TwoStep``."""
+
+    person_label: int = 0
+    score_thr: float = 0.5
+    nms_iou: float = 0.5
+    min_height: float = 32
+
+
+class Found(NamedTuple):
+    boxes: np.ndarray
+    scores: np.ndarray
+
+    def at(self, rows: np.ndarray) -> "Found":
+        return Found(self.boxes[rows], self.scores[rows])
+
+
+class Detector:
+    """``look`` at each of a frame's tiles, in any thread, and then ``merge`` what they show."""
+
+    def __init__(self, network: Network, thresholds: Thresholds, device: Device) -> None:
+        self.network, self.thresholds, self._device = network, thresholds, device
+        self._model = network.model()
+        last = self._model.output(0).node.input_value(0).node
+        if last.get_type_name() != "DetectionOutput":
+            raise InputError(
+                f"{network.name}: not a detector that is taken: an OpenVINO one must be an SSD "
+                "that ends in DetectionOutput, as person-detection-0202 does"
+            )
+        # Its own NMS weighs only 200 boxes, which a crowd exceeds.
+        settings = dict(top_k=_MAX_CANDIDATES, keep_top_k=[_MAX_CANDIDATES], nms_threshold=1.0)
+        for name, value in (settings | {"confidence_threshold": _MIN_SCORE}).items():
+            last.set_attribute(name, value)
+        if not device.is_exact and device.name == "CPU" and can_quantise(network):
+            quantise(self._model)
+        self._lock, self._compiled = threading.Lock(), lru_cache(_SHAPES)(self._compile)
+
+    def __call__(self, pixels: np.ndarray, zoom: float = 1.0) -> Found:
+        tiles = tiles_of(pixels.shape[1], pixels.shape[0], zoom)
+        return self.merge(list(workers().map(partial(self.look, pixels), tiles)), zoom)
+
+    def look(self, pixels: np.ndarray, tile: Tile) -> Found:
+        """Return the people whose middle lies in or near the tile's core."""
+        window = np.array(tile.window)
+        found = self._within(pixels, window, tile.input_size)
+        if tile.is_finest and (closer := _round_far_people(found, tile)) is not None:
+            more = self._within(pixels, closer, tile.input_size)
+            found = _joined([found, more.at(_is_far(more, tile, 1.5))])
+        middles, slack = (found.boxes[:, :2] + found.boxes[:, 2:]) / 2, sides(found.boxes) / 4
+        is_own = (middles >= tile.core[:2] - slack) & (middles <= tile.core[2:] + slack)
+        return found.at(is_own.all(1))
+
+    def merge(self, parts: Sequence[Found], zoom: float) -> Found:
+        """Return each person once, the surest first."""
+        found, wanted = _joined(parts), self.thresholds
+        width, height = sides(found.boxes).T
+        is_large = (width >= 1) & (height * zoom >= wanted.min_height)
+        found = _suppressed(found.at(is_large & (found.scores >= wanted.score_thr)), wanted.nms_iou)
+        # A doubtful box inside a sure one is mostly a head or a leg.
+        is_sure = found.scores >= _SURE
+        covered = intersection(found.boxes[:, None], found.boxes[is_sure]).max(1, initial=0)
+        return found.at(is_sure | (covered < _INSIDE * area(found.boxes)))
+
+    def _within(self, pixels: np.ndarray, window: np.ndarray, size: tuple[int, int]) -> Found:
+        """Return the people in a window, but for those whom it cuts."""
+        x1, y1, x2, y2 = window
+        with self._lock:
+            compiled = self._compiled(size)
+        rows = compiled(pixels[y1:y2, x1:x2]).reshape(-1, 7)
+        rows = rows[(rows[:, 1] == self.thresholds.person_label) & (rows[:, 2] >= _MIN_SCORE)]
+        odds = rows[:, 2] * (1 - _EVEN_ODDS)
+        scores = odds / (odds + (1 - rows[:, 2]) * _EVEN_ODDS)
+        found = Found(rows[:, 3:].clip(0, 1), scores)
+        found = _suppressed(found.at(sides(found.boxes).min(1) > 1e-4), self.thresholds.nms_iou)
+        is_seam = window != (0, 0, *pixels.shape[1::-1])
+        found = found.at(~((np.abs(found.boxes - (0, 0, 1, 1)) < 0.01) & is_seam).any(1))
+        boxes = found.boxes * np.tile(sides(window), 2) + (x1, y1, x1, y1)
+        return Found(boxes.astype(np.float32), found.scores)
+
+    def _compile(self, size: tuple[int, int]) -> Compiled:
+        with self.network.naming_faults():
+            model = taking_pixels(self._model.clone(), size).build()
+        return Compiled(self.network, model, self._device)
+
+
+def _is_far(found: Found, tile: Tile, leeway: float = 1.0) -> np.ndarray:
+    zoom = tile.input_size[1] / (tile.window[3] - tile.window[1])
+    return sides(found.boxes)[:, 1] * zoom < leeway * _FAR_HEIGHT
+
+
+def _round_far_people(found: Found, tile: Tile) -> np.ndarray | None:
+    """Return the part of a tile that holds the most far people. More are likely to be there."""
+    far = found.at(_is_far(found, tile))
+    if far.scores.sum() < _MIN_FAR:
+        return None
+    window = np.array(tile.window)
+    extent = np.ceil(sides(window) / _CLOSER).astype(int)
+    middles = (far.boxes[:, :2] + far.boxes[:, 2:]) / 2
+    near_each = (np.abs(middles[:, None] - middles) < 0.4 * extent).all(2) * far.scores
+    group = middles[near_each[near_each.sum(1).argmax()] > 0]
+    corner = ((group.min(0) + group.max(0) - extent) / 2).astype(int)
+    corner = corner.clip(window[:2], window[2:] - extent)
+    return np.concatenate([corner, corner + extent])
+
+
+def _joined(parts: Sequence[Found]) -> Found:
+    return Found(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def _suppressed(found: Found, max_iou: float) -> Found:
+    """Keep the best of overlapping boxes, moved to the weighted mean of those most like it."""
+    boxes, scores = found
+    corners_and_sides = np.hstack([boxes[:, :2], sides(boxes)]).astype(np.float64)
+    kept = np.array(cv2.dnn.NMSBoxes(corners_and_sides, scores, 0, max_iou), int)  # type: ignore[arg-type]
+    weights = (iou(boxes[kept, None], boxes) >= _VOTING_IOU) * scores
+    return Found(weights @ boxes / weights.sum(1, keepdims=True), scores[kept])
