@@ -5,6 +5,7 @@ run made, in OpenVINO's own queue, with whichever batch of crops is fastest.
 """
 
 import argparse
+import os
 import shutil
 import statistics
 import subprocess
@@ -27,7 +28,9 @@ from seas_mm.openvino_models.runtime import Compiled
 
 def seas(*arguments: object) -> float:
     command = [sys.executable, "-m", "seas_mm", *map(str, arguments)]
-    return timed(lambda: subprocess.run(command, check=True, capture_output=True))[0]
+    # As after an installation, the package's bytecode is cached.
+    variables = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}
+    return timed(lambda: subprocess.run(command, env=variables, check=True, capture_output=True))[0]
 
 
 def indexing(footage: Path, folder: Path, *options: str) -> float:

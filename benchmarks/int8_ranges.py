@@ -7,6 +7,8 @@ from seas_mm.compat.telemetry import import_openvino
 from seas_mm.openvino_models import zoo
 from seas_mm.openvino_models.int8 import convolutions_of
 
+HEADROOM = 1.25
+
 
 def fallen_leaves(seed: int, side: int = 512) -> np.ndarray:
     """Return overlapping blobs of all sizes, whose edges are spread much as a photo's are."""
@@ -27,7 +29,9 @@ def main() -> None:
     pictures = (fallen_leaves(seed).transpose(2, 0, 1)[None].astype("f") for seed in range(8))
     outputs = ([result[n] for n in range(len(sources))] for result in map(run, pictures))
     lows, highs = np.array([[(x.min(), np.abs(x).max()) for x in own] for own in outputs]).T
-    print(*(f"{reach:.3g}" for reach in np.where(lows.min(1) < 0, -1, 1) * highs.mean(1)))
+    ranges = np.where(lows.min(1) < 0, -1, 1) * highs.mean(1)
+    ranges[1:] *= HEADROOM  # the first input is the picture, whose range is known
+    print(*(f"{reach:.3g}" for reach in ranges))
 
 
 if __name__ == "__main__":

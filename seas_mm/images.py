@@ -127,7 +127,8 @@ def read_image(path: str | Path) -> np.ndarray:
         elif picture.has_transparency_data:
             white = Image.new("RGBA", picture.size, "white")
             picture = Image.alpha_composite(white, picture.convert("RGBA"))
-        pixels = picture.convert("RGB").tobytes("raw", "BGR")
+        rgb = picture if picture.mode == "RGB" else picture.convert("RGB")  # which would copy it
+        pixels = rgb.tobytes("raw", "BGR")
         return np.frombuffer(bytearray(pixels), np.uint8).reshape(picture.height, picture.width, 3)
 
 
@@ -150,7 +151,7 @@ def name_of(image: ImageLike) -> str:
 
 def to_picture(image: np.ndarray) -> Image.Image:
     """Turn a BGR array into a Pillow image."""
-    return Image.fromarray(np.ascontiguousarray(image[:, :, ::-1]))
+    return Image.frombytes("RGB", image.shape[1::-1], image.tobytes(), "raw", "BGR")
 
 
 def thumbnail(image: np.ndarray, box: np.ndarray, size: tuple[int, int] = (96, 192)) -> Image.Image:

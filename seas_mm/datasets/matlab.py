@@ -5,13 +5,14 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
-from scipy.io import loadmat
 
 from seas_mm.errors import InputError
 
 
 def read_variable(path: Path, *names: str) -> np.ndarray:
     """Return the first of the variables ``names`` that the file holds."""
+    from scipy.io import loadmat  # slow to import, and searching does without
+
     if not path.is_file():
         raise InputError(f"{path}: no such file")
     try:

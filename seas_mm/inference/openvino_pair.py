@@ -61,7 +61,7 @@ class OpenVINOPair:
         self._detector = Detector(pair.detector, pair.thresholds, place)
         self._reid = coming.result()
         self.embed_dims = self._reid.embed_dims
-        self.batch_size = self.frames_ahead = min(2 * cores() + 4, _MAX_AHEAD)
+        self.batch_size = self.frames_ahead = min(2 * cores() + 12, _MAX_AHEAD)
         self._waiters = ThreadPoolExecutor(self.frames_ahead, "seas-frame")
         self._large: list[Future[People]] = []
 

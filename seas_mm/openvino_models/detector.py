@@ -18,12 +18,14 @@ from seas_mm.openvino_models.runtime import (
     taking_pixels,
     workers,
 )
-from seas_mm.openvino_models.tiles import Tile, tiles_of
+from seas_mm.openvino_models.tiles import USUAL_INPUT, Tile, tiles_of
 
 # The scoring protocol counts boxes from a score of 0.5, and searches do best with those that the
 # network scores from 0.15. So its odds are raised until the one is the other.
 _EVEN_ODDS = 0.15
-_SURE, _INSIDE = 0.9, 0.9  # a raised score, and a share of a box's area
+_SURE = 0.85  # a raised score
+_TALL, _DOUBTFUL_HEIGHT = 0.5, 1.25  # times a window's height, and times the least height
+_INSIDE, _AS_WIDE = 0.85, 0.7  # shares of a part's area, and of the whole's width
 _MIN_SCORE, _MAX_CANDIDATES, _VOTING_IOU = 0.03, 2000, 0.6
 _FAR_HEIGHT, _CLOSER = 44, 1.8  # in the network's pixels; and the zoom of a second look
 _MIN_FAR = 1.5  # the sum of their scores
@@ -66,6 +68,7 @@ class Detector:
         if not device.is_exact and device.name == "CPU" and can_quantise(network):
             quantise(self._model)
         self._lock, self._compiled = threading.Lock(), lru_cache(_SHAPES)(self._compile)
+        self._compiled(USUAL_INPUT)  # a device that cannot run it shows now
 
     def __call__(self, pixels: np.ndarray, zoom: float = 1.0) -> Found:
         tiles = tiles_of(pixels.shape[1], pixels.shape[0], zoom)
@@ -80,18 +83,21 @@ class Detector:
             found = _joined([found, more.at(_is_far(more, tile, 1.5))])
         middles, slack = (found.boxes[:, :2] + found.boxes[:, 2:]) / 2, sides(found.boxes) / 4
         is_own = (middles >= tile.core[:2] - slack) & (middles <= tile.core[2:] + slack)
-        return found.at(is_own.all(1))
+        found = found.at(is_own.all(1))
+        if tile.is_finest and tile.window == (0, 0, *pixels.shape[1::-1]):
+            return found
+        # Each tile is another chance for a false box: mostly a tall one, on something blurred.
+        is_short = sides(found.boxes)[:, 1] < _TALL * sides(window)[1]
+        return found.at((found.scores >= _SURE) | (is_short & tile.is_finest))
 
     def merge(self, parts: Sequence[Found], zoom: float) -> Found:
         """Return each person once, the surest first."""
         found, wanted = _joined(parts), self.thresholds
         width, height = sides(found.boxes).T
-        is_large = (width >= 1) & (height * zoom >= wanted.min_height)
-        found = _suppressed(found.at(is_large & (found.scores >= wanted.score_thr)), wanted.nms_iou)
-        # A doubtful box inside a sure one is mostly a head or a leg.
-        is_sure = found.scores >= _SURE
-        covered = intersection(found.boxes[:, None], found.boxes[is_sure]).max(1, initial=0)
-        return found.at(is_sure | (covered < _INSIDE * area(found.boxes)))
+        # The smallest doubtful boxes are mostly furniture.
+        min_height = wanted.min_height * np.where(found.scores >= _SURE, 1, _DOUBTFUL_HEIGHT)
+        is_kept = (width >= 1) & (height * zoom >= min_height) & (found.scores >= wanted.score_thr)
+        return _without_parts(_suppressed(found.at(is_kept), wanted.nms_iou), len(parts) > 1)
 
     def _within(self, pixels: np.ndarray, window: np.ndarray, size: tuple[int, int]) -> Found:
         """Return the people in a window, but for those whom it cuts."""
@@ -144,5 +150,20 @@ def _suppressed(found: Found, max_iou: float) -> Found:
     boxes, scores = found
     corners_and_sides = np.hstack([boxes[:, :2], sides(boxes)]).astype(np.float64)
     kept = np.array(cv2.dnn.NMSBoxes(corners_and_sides, scores, 0, max_iou), int)  # type: ignore[arg-type]
-    weights = (iou(boxes[kept, None], boxes) >= _VOTING_IOU) * scores
+    overlaps = iou(boxes[kept, None], boxes)
+    is_first = (overlaps > max_iou).cumsum(0) == 1  # each box votes for the one that displaced it
+    weights = (is_first & (overlaps >= _VOTING_IOU)) * scores
+    weights[np.arange(len(kept)), kept] = scores[kept]
     return Found(weights @ boxes / weights.sum(1, keepdims=True), scores[kept])
+
+
+def _without_parts(found: Found, is_tiled: bool) -> Found:
+    """Drop the heads and legs: doubtful boxes inside a sure one.
+
+    A tile may be sure of the half of somebody that it shows, which is as wide as the whole.
+    """
+    boxes, wholes = found.boxes[:, None], found.boxes[found.scores >= _SURE]
+    is_inside = intersection(boxes, wholes) > _INSIDE * area(boxes)
+    is_inside &= area(boxes) < area(wholes)
+    is_half = is_tiled & (sides(boxes)[..., 0] > _AS_WIDE * sides(wholes)[:, 0])
+    return found.at(~(is_inside & (is_half | (found.scores < _SURE)[:, None])).any(1))

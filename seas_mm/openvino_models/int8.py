@@ -13,10 +13,10 @@ from seas_mm.openvino_models.runtime import Network
 # The largest input of each convolution in turn, with a minus where inputs may be negative.
 # They come from random drawings, and benchmarks/int8_ranges.py prints them.
 _RANGES = """
-    1 1.8 1.43 3.73 -4.66 2.84 2.91 -3 1.08 2.25 -3.69 1.62 1.87 -1.41 0.787 1.16 -1.63 0.575
-    1.04 -2.19 0.664 1.64 -1.05 0.587 0.86 -1.18 0.497 0.684 -1.23 0.395 0.732 -1.34 0.441 1.18
-    -0.537 0.413 1.18 -1.1 0.519 0.934 -2.37 6.96 -2.37 0.302 0.565 -0.327 0.335 0.18 -0.36
-    0.234 0.252 -0.487 0.308 0.241 -0.517 2.19 -2.37 3.18 -0.517 1.1
+    1 2.24 1.78 4.67 -5.83 3.55 3.64 -3.75 1.35 2.82 -4.62 2.02 2.34 -1.76 0.984 1.45 -2.04
+    0.719 1.29 -2.74 0.83 2.05 -1.31 0.733 1.08 -1.47 0.621 0.855 -1.54 0.493 0.915 -1.68 0.551
+    1.48 -0.671 0.517 1.48 -1.38 0.648 1.17 -2.96 8.69 -2.96 0.378 0.706 -0.409 0.419 0.225
+    -0.45 0.293 0.316 -0.608 0.384 0.302 -0.646 2.73 -2.96 3.98 -0.646 1.38
 """
 
 
@@ -41,13 +41,24 @@ def quantise(model: Any) -> None:
             mark = ops.fake_quantize(source, low, high, low, high, 256).output(0)
             for reader in readers:
                 reader.replace_source_output(mark)
-        weights = _constant(convolution.input_value(1))
-        limits = np.abs(weights).max(tuple(range(1, weights.ndim)), keepdims=True) + 1e-9
-        if convolution.get_type_name() == "Convolution":
-            limits *= 127 / 64  # without VNNI, sums of two products of full bytes overflow
+        # Without VNNI, sums of two products of full bytes overflow. Depthwise layers have none.
+        levels = 64 if convolution.get_type_name() == "Convolution" else 127
+        weights, steps = _rounded(_constant(convolution.input_value(1)), levels)
+        limits = 127 * steps
         rounded = ops.fake_quantize(weights, -limits, limits, -limits, limits, 255)
         convolution.input(1).replace_source_output(rounded.output(0))
     model.validate_nodes_and_infer_types()
+
+
+def _rounded(weights: np.ndarray, levels: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return the weights and each filter's step. Its errors cancel, or they would act as a bias."""
+    steps = np.abs(weights).max(tuple(range(1, weights.ndim)), keepdims=True) / levels + 1e-12
+    exact = (weights / steps).reshape(len(weights), -1)
+    errors = exact.round() - exact
+    excess = errors.sum(1, keepdims=True).round()
+    is_flipped = (-errors * np.sign(excess)).argsort(1).argsort(1) < np.abs(excess)
+    whole = (exact.round() - np.sign(excess) * is_flipped).clip(-levels, levels)
+    return whole.reshape(weights.shape) * steps, steps
 
 
 def _constant(output: Any) -> np.ndarray:

@@ -16,7 +16,7 @@ from seas_mm.boxes import zoom_of
 ORDINARY = 1024, 640  # the width and height of the largest frame that needs no tiles
 _MAX_PIXELS = 17_000_000  # two frames of 4K; a larger picture is seen at this size
 _OVERLAP = 0.06, 0.12  # on each side of a tile's core, in the core's usual width and height
-_FINE_INPUT, _COARSE_INPUT, _STEP = (704, 512), (512, 384), 64
+USUAL_INPUT, _COARSE_INPUT, _STEP = (704, 512), (512, 384), 64
 # The detector was trained on squeezed frames, so it prefers people too thin to people too wide.
 _MAX_SQUEEZE, _MAX_STRETCH = 1.4, 1.15
 
@@ -51,7 +51,7 @@ def tiles_of(width: int, height: int, zoom: float = 1.0) -> tuple[Tile, ...]:
         overlap = np.ceil(np.multiply(_OVERLAP, ORDINARY) * 2**level / zoom).astype(int)
         # All windows of a level have one size, so the network is compiled for it once.
         extent = np.minimum(-(-size // counts) + overlap * np.minimum(counts - 1, 2), size)
-        input_size = _input_size(extent * zoom, _COARSE_INPUT if level else _FINE_INPUT)
+        input_size = _input_size(extent * zoom, _COARSE_INPUT if level else USUAL_INPUT)
         for place in np.ndindex(*counts):
             start, end = size * place // counts, size * np.add(place, 1) // counts
             corner = (start - overlap).clip(0, size - extent)
