@@ -8,6 +8,7 @@ from seas_mm.openvino_models import zoo
 from seas_mm.openvino_models.int8 import convolutions_of
 
 HEADROOM = 1.25
+HEADS = [40, 41, *range(54, 60)]  # they answer to people, so drawings understate their range
 
 
 def fallen_leaves(seed: int, side: int = 512) -> np.ndarray:
@@ -31,6 +32,7 @@ def main() -> None:
     lows, highs = np.array([[(x.min(), np.abs(x).max()) for x in own] for own in outputs]).T
     ranges = np.where(lows.min(1) < 0, -1, 1) * highs.mean(1)
     ranges[1:] *= HEADROOM  # the first input is the picture, whose range is known
+    ranges[HEADS] = 0
     print(*(f"{reach:.3g}" for reach in ranges))
 
 

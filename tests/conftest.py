@@ -1,7 +1,9 @@
 import contextlib
 import io
 import os
+import socket
 import tarfile
+from importlib.util import find_spec
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -37,9 +39,22 @@ def annotations(real_data, tmp_path_factory):
 
 @pytest.fixture(scope="session", autouse=True)
 def _own_cache(tmp_path_factory):
-    with pytest.MonkeyPatch.context() as patch:
+    """No test finds the user's models, or reaches the makers' server: its mirror refuses all."""
+    with pytest.MonkeyPatch.context() as patch, socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
         patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("SEAS_MODELS_URL", f"http://127.0.0.1:{deaf.getsockname()[1]}")
+        patch.delenv("SEAS_MODELS", raising=False)
         yield
+
+
+@pytest.fixture
+def zoo_models(real_data, monkeypatch):
+    """The real files of the default model, as the user's folder of models."""
+    if not find_spec("openvino"):  # importing it here would send its usage report
+        pytest.skip("the two-step extra is not installed")
+    monkeypatch.setenv("SEAS_MODELS", str(real_data / "models"))
+    return real_data / "models"
 
 
 @pytest.fixture(scope="session")

@@ -26,7 +26,7 @@ def colours_of(jpeg: bytes) -> np.ndarray:
     """Return a unit vector: the roots of smooth Lab histograms of four horizontal stripes."""
     picture = cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_COLOR)
     small = cv2.resize(np.asarray(picture), (_WIDTH, _HEIGHT), interpolation=cv2.INTER_AREA)
-    lab = cv2.cvtColor(small, cv2.COLOR_BGR2Lab).reshape(_STRIPES, -1, 3)
+    lab = np.asarray(cv2.cvtColor(small, cv2.COLOR_BGR2Lab), np.uint8).reshape(_STRIPES, -1, 3)
     lightness = _LIGHTNESS.take(lab[..., 0], 1) * _ACROSS  # by bin, stripe and pixel
     pairs = (lightness[:, None] * _CHROMA.take(lab[..., 1], 1)).reshape(-1, *lab.shape[:2])
     counts = pairs.swapaxes(0, 1) @ _CHROMA.T.take(lab[..., 2], 0)

@@ -47,7 +47,7 @@ class Pair(NamedTuple):
 
     def write(self, path: Path) -> None:
         settings = {"thresholds": self.thresholds._asdict(), "crops": self.crops._asdict()}
-        text = json.dumps({"format_version": FORMAT_VERSION, **settings})
+        text = json.dumps({"format_version": FORMAT_VERSION, **settings}).encode()
         with replacing(path) as scratch, zipfile.ZipFile(scratch, "w") as archive:
             for name, content in zip((_SETTINGS, *_FILES), (text, *self._files), strict=True):
                 archive.writestr(zipfile.ZipInfo(name), content)

@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Sequence
 from functools import lru_cache, partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -148,8 +148,8 @@ def _joined(parts: Sequence[Found]) -> Found:
 def _suppressed(found: Found, max_iou: float) -> Found:
     """Keep the best of overlapping boxes, moved to the weighted mean of those most like it."""
     boxes, scores = found
-    corners_and_sides = np.hstack([boxes[:, :2], sides(boxes)]).astype(np.float64)
-    kept = np.array(cv2.dnn.NMSBoxes(corners_and_sides, scores, 0, max_iou), int)  # type: ignore[arg-type]
+    rectangles: Any = np.hstack([boxes[:, :2], sides(boxes)]).astype(np.float64)
+    kept = np.array(cv2.dnn.NMSBoxes(rectangles, scores.tolist(), 0, max_iou), np.intp)
     overlaps = iou(boxes[kept, None], boxes)
     is_first = (overlaps > max_iou).cumsum(0) == 1  # each box votes for the one that displaced it
     weights = (is_first & (overlaps >= _VOTING_IOU)) * scores

@@ -11,12 +11,12 @@ from seas_mm.openvino_models import zoo
 from seas_mm.openvino_models.runtime import Network
 
 # The largest input of each convolution in turn, with a minus where inputs may be negative.
-# They come from random drawings, and benchmarks/int8_ranges.py prints them.
+# One with 0 stays in float32. They come from random drawings: see benchmarks/int8_ranges.py.
 _RANGES = """
     1 2.24 1.78 4.67 -5.83 3.55 3.64 -3.75 1.35 2.82 -4.62 2.02 2.34 -1.76 0.984 1.45 -2.04
     0.719 1.29 -2.74 0.83 2.05 -1.31 0.733 1.08 -1.47 0.621 0.855 -1.54 0.493 0.915 -1.68 0.551
-    1.48 -0.671 0.517 1.48 -1.38 0.648 1.17 -2.96 8.69 -2.96 0.378 0.706 -0.409 0.419 0.225
-    -0.45 0.293 0.316 -0.608 0.384 0.302 -0.646 2.73 -2.96 3.98 -0.646 1.38
+    1.48 -0.671 0.517 1.48 -1.38 0.648 1.17 0 0 -2.96 0.378 0.706 -0.409 0.419 0.225 -0.45 0.293
+    0.316 -0.608 0.384 0.302 0 0 0 0 0 0
 """
 
 
@@ -34,6 +34,8 @@ def quantise(model: Any) -> None:
     """Mark where numbers are rounded. OpenVINO then computes in integers between the marks."""
     ops = import_openvino().opset13
     for convolution, reach in zip(convolutions_of(model), map(float, _RANGES.split()), strict=True):
+        if not reach:
+            continue
         source = convolution.input_value(0)
         if source.node.get_type_name() != "FakeQuantize":
             low, high = np.float32(min(reach, 0) * 128 / 127), np.float32(abs(reach))
@@ -41,24 +43,13 @@ def quantise(model: Any) -> None:
             mark = ops.fake_quantize(source, low, high, low, high, 256).output(0)
             for reader in readers:
                 reader.replace_source_output(mark)
-        # Without VNNI, sums of two products of full bytes overflow. Depthwise layers have none.
-        levels = 64 if convolution.get_type_name() == "Convolution" else 127
-        weights, steps = _rounded(_constant(convolution.input_value(1)), levels)
-        limits = 127 * steps
+        weights = _constant(convolution.input_value(1))
+        limits = np.abs(weights).max(tuple(range(1, weights.ndim)), keepdims=True) + 1e-9
+        if convolution.get_type_name() == "Convolution":  # depthwise ones sum in 32 bits
+            limits *= 127 / 64  # without VNNI, a sum of two products of full bytes overflows
         rounded = ops.fake_quantize(weights, -limits, limits, -limits, limits, 255)
         convolution.input(1).replace_source_output(rounded.output(0))
     model.validate_nodes_and_infer_types()
-
-
-def _rounded(weights: np.ndarray, levels: int) -> tuple[np.ndarray, np.ndarray]:
-    """Return the weights and each filter's step. Its errors cancel, or they would act as a bias."""
-    steps = np.abs(weights).max(tuple(range(1, weights.ndim)), keepdims=True) / levels + 1e-12
-    exact = (weights / steps).reshape(len(weights), -1)
-    errors = exact.round() - exact
-    excess = errors.sum(1, keepdims=True).round()
-    is_flipped = (-errors * np.sign(excess)).argsort(1).argsort(1) < np.abs(excess)
-    whole = (exact.round() - np.sign(excess) * is_flipped).clip(-levels, levels)
-    return whole.reshape(weights.shape) * steps, steps
 
 
 def _constant(output: Any) -> np.ndarray:
