@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import mmdet
-from mmdet.registry import RUNNERS
+from mmdet.registry import MODELS, RUNNERS
 from mmengine.config import Config
 
 import seas_mm.plugin  # noqa: F401
@@ -40,6 +40,11 @@ def load_config(
         raise InputError(f"{path}: an option does not fit the config: {error}") from error
     if isinstance(detector := config.get("model", {}).get("detector"), str):
         config.model.detector = _detector_of(detector)
+    elif isinstance(kind := (detector or {}).get("type"), str) and MODELS.get(kind) is None:
+        raise InputError(
+            f"{path}: the detector {kind!r} is not registered; --import MODULE adds your own. "
+            f"{DETECTORS_TAKEN}"
+        )
     if data_root:
         move_datasets(config, [str(data_root)])
     return config

@@ -9,8 +9,17 @@ from tests.builders import ROOT, run
 
 PACKAGE = ROOT / "seas_mm"
 LEAVES = ["errors", "limits", "paths", "atomic", "boxes", "motion", "heif", "images", "drawing"]
-LEAVES += ["spreadsheets"]
-PLUGIN = ["compat", "datasets", "evaluation", "models", "backends", "checkpoints", "engine"]
+LEAVES += ["spreadsheets", "changes"]
+PLUGIN = [
+    "compat",
+    "datasets",
+    "evaluation",
+    "openvino_models",
+    "models",
+    "backends",
+    "checkpoints",
+    "engine",
+]
 SEARCHING = ["footage", "ingest", "cluster", "index", "search", "handover", "api", "web"]
 ORDER = [*LEAVES, *PLUGIN, "plugin", "configs", "inference", *SEARCHING]
 ORDER += ["adapt", "demo", "cli", "__main__"]
@@ -55,11 +64,17 @@ def test_only_the_foreman_imports_ray():
     assert users == {"foreman", "starting"}
 
 
+def test_openvino_is_imported_only_without_its_usage_report():
+    assert not offenders(lambda _, name: name.partition(".")[0] == "openvino")
+
+
 def test_the_source_has_no_mocks():
     assert not offenders(lambda _, name: name.startswith(("unittest", "mock")))
 
 
-@pytest.mark.parametrize("module", ["seas_mm.api", "seas_mm.evaluation.scoring"])
+@pytest.mark.parametrize(
+    "module", ["seas_mm.api", "seas_mm.inference.openvino_pair", "seas_mm.evaluation.scoring"]
+)
 def test_the_index_and_scoring_load_no_torch(module):
     loaded = run(sys.executable, "-c", f"import sys, {module}; print(*sys.modules)").split()
     assert module in loaded and not {*OPENMMLAB, "lancedb"} & set(loaded)

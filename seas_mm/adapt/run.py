@@ -151,8 +151,8 @@ class _Run:
         folder = self._folder
         training.fetch_first_weights(self._student)
         teacher = self._teacher(source)
-        scale = teacher.scale or [side * folder.state()["zoom"] for side in _STUDENT_SCALE]
-        watcher = Watcher(teacher, scale, folder.images, folder.found, self._complain)
+        scale = [side * folder.state()["zoom"] for side in _STUDENT_SCALE]
+        watcher = Watcher(teacher, folder.images, folder.found, self._complain, scale)
         found, seen = watcher.watch(self._reels, self._budget, self._progress)
         identities = identities_of(found, folder.images)
         sights = np.bincount(identities[identities >= 0])

@@ -48,14 +48,14 @@ def frame_name(reel: int, time: float) -> str:
 class Watcher:
     """Each stretch's result is a file in ``found``, so a later run goes on from there.
 
-    ``scale`` is about that at which the student will see frames.
+    ``scale`` bounds the size of the kept frames, if the teacher has none.
     """
 
     teacher: Embedder
-    scale: Sequence[int]
     images: Path
     found: Path
     complain: Complain
+    scale: Sequence[int] | None = None
 
     def watch(self, reels: Sequence[Reel], budget: int, progress: bool) -> tuple[Detections, int]:
         """Return the people in at most ``budget`` frames, and how many frames that were."""
@@ -94,7 +94,7 @@ class Watcher:
             return []
         if not len(found.boxes):
             return []
-        zoom = min(_MAX_ZOOM * zoom_of(pixels.shape[:2], self.scale), 1)
+        zoom = min(_MAX_ZOOM * zoom_of(pixels.shape[:2], teacher.scale or self.scale), 1)
         small = cv2.resize(pixels, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA)
         with replacing(self.images / frame_name(reel, picked.time)) as scratch:
             scratch.write_bytes(as_jpeg(to_picture(small), quality=95))

@@ -5,7 +5,6 @@ import runpy
 import sys
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
 
 from seas_mm.cli.arguments import import_plugin
 from seas_mm.compat.config_bases import PREFIX, shipped_config
@@ -36,8 +35,9 @@ def run(args: argparse.Namespace) -> None:
 def _find(tool: str) -> Path:
     if Path(tool).is_file():
         return Path(tool)
-    mmdet: Any = find_spec("mmdet")
-    tools = Path(mmdet.origin).parent / ".mim" / "tools"
+    if not (mmdet := find_spec("mmdet")):
+        raise ModuleNotFoundError("No module named 'mmdet'", name="mmdet")
+    tools = Path(str(mmdet.origin)).parent / ".mim" / "tools"
     found = [path for path in tools.rglob("*.py") if path.match(tool.removesuffix(".py") + ".py")]
     if not found:
         raise InputError(f"{tool}: no such file, and no script of that name in {tools}")

@@ -9,7 +9,10 @@ from importlib.util import find_spec
 from seas_mm.compat.ops import EXTENSION, has_compiled_ops
 from seas_mm.errors import MissingPackageError
 
-_TRAINING_MODULES = ("torch", "torchvision", "mmengine", "mmcv", "mmdet", "mmpretrain", "timm")
+_FULL_SET_UP = (
+    *("torch", "torchvision", "mmengine", "mmcv", "mmdet", "mmpretrain", "timm", "safetensors"),
+    *("matplotlib", "lancedb"),
+)
 
 
 def version(distribution: str) -> str | None:
@@ -43,15 +46,15 @@ def needing_torch(what: str) -> Iterator[None]:
     try:
         yield
     except ModuleNotFoundError as error:
-        if str(error.name).partition(".")[0] not in _TRAINING_MODULES or find_spec("torch"):
+        if str(error.name).partition(".")[0] not in _FULL_SET_UP or find_spec("torch"):
             raise
         raise MissingPackageError(_without_torch(what)) from None
 
 
 def _without_torch(what: str) -> str:
     return (
-        f"{what} needs torch and MMDetection, which are not installed here: in seas_mm's folder, "
-        "run make install, and use its .venv"
+        f"{what} needs the full set-up, with torch and MMDetection: in seas_mm's folder, run "
+        "make install, and use its .venv"
     )
 
 

@@ -65,6 +65,8 @@ class Detector:
         settings = dict(top_k=_MAX_CANDIDATES, keep_top_k=[_MAX_CANDIDATES], nms_threshold=1.0)
         for name, value in (settings | {"confidence_threshold": _MIN_SCORE}).items():
             last.set_attribute(name, value)
+        # The scores before its threshold, where NaN would pass for a frame with nobody in it.
+        self._model.add_outputs(last.input_value(1))
         if not device.is_exact and device.name == "CPU" and can_quantise(network):
             quantise(self._model)
         self._lock, self._compiled = threading.Lock(), lru_cache(_SHAPES)(self._compile)

@@ -114,12 +114,12 @@ class Compiled:
             _stretch(picture, own.input)
             own.request.start_async()
             own.request.wait()
-            output = own.request.get_output_tensor(0).data.copy()
-        if not np.isfinite(output).all():  # NaN would pass for a frame with nobody in it
+            outputs = [tensor.data for tensor in own.request.output_tensors]
+        if not all(np.isfinite(output).all() for output in outputs):
             raise InputError(
                 f"{self._network.name}: its output is not finite; try --precision fp32"
             )
-        return output
+        return outputs[0].copy()
 
 
 def _stretch(pixels: np.ndarray, target: np.ndarray) -> None:

@@ -66,10 +66,9 @@ def test_a_failed_download_says_how_to_use_a_folder(requests, tmp_path, monkeypa
     lost = HubFile.named("hf://other/thing")
     with pytest.raises(InputError, match=r"as DIR/thing/model.safetensors.*SEAS_MODELS=DIR"):
         fetch([lost])
-    requests.clear()
     monkeypatch.setenv("SEAS_MODELS", str(tmp_path))
-    with pytest.raises(InputError, match=r"thing/model.safetensors: no such file"):
-        fetch([lost])
+    assert fetch([FILE])[FILE].read_bytes() == WEIGHTS  # the folder may hold only some models
+    requests.clear()
     (tmp_path / "thing").mkdir()
     (tmp_path / "thing" / "model.safetensors").touch()
     assert fetch([lost]) == {lost: tmp_path / "thing" / "model.safetensors"} and not requests

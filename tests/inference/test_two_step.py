@@ -10,9 +10,9 @@ from mmengine.config import Config
 from seas_mm import InputError, PersonIndex, PersonSearchInferencer, export_onnx
 from seas_mm.checkpoints.checkpoint import build_model
 from seas_mm.checkpoints.files import read_tensors
+from seas_mm.compat.onnx_runtime import spell_out_normalisations
 from seas_mm.compat.torch_features import TRACING_EXPORTER
 from seas_mm.configs import SHIPPED, load_config
-from seas_mm.inference.embedder import ModelConfig
 from tests.fakes import HEIGHT, TOP, WIDTH, A, B, C, street
 from tests.two_steps import write_config
 
@@ -27,7 +27,8 @@ def config(tmp_path):
 
 @pytest.fixture
 def as_default(config, monkeypatch):
-    monkeypatch.setattr(ModelConfig.__new__, "__defaults__", (config,))
+    """The default cannot be downloaded, and the tiny model plays the one that stands in."""
+    monkeypatch.setattr("seas_mm.inference.embedder._DETR_CONFIG", config)
 
 
 def test_footage_is_searched_with_no_checkpoint(as_default, config, footage, photo, seas, tmp_path):
@@ -49,6 +50,8 @@ def test_mistakes_show_before_a_model_is_fetched(footage, refused, tmp_path, mon
     assert "no pictures" in refused("index", tmp_path / "void", *new)
     assert "scale" in refused("index", footage, *new, "--scale", 5, 5)
     assert "--config" in refused("index", footage, *new, "--checkpoint", "mine.py")
+    assert "choose openvino or detr" in refused("index", footage, *new, "--model", "my.pth")
+    assert "not both" in refused("index", footage, *new, "--model", "detr", "--config", "b")
     assert "not both" in refused("index", footage, *new, "--checkpoint", "a", "--config", "b")
     assert "no index here" in refused("serve", *new)
     assert not new[1].exists()
@@ -60,7 +63,7 @@ def test_changed_weights_are_refused_and_the_same_restore_a_lost_model(
     command = "index", footage, "--index", tmp_path / "index"
     seas(*command, "--config", config)
     (tmp_path / "index" / "model.pth").unlink()
-    assert "--config two_step_prw.py" in refused(*command)
+    assert "--model detr, --checkpoint FILE or --config" in refused(*command)
     assert "not the model" in refused(*command, "--config", write_config(config.parent, seed=1))
     seas(*command, "--config", write_config(tmp_path / "elsewhere"))
     seas(*command)
@@ -99,7 +102,7 @@ def test_test_scores_a_config_with_no_checkpoint(config, small_data, seas, refus
 @pytest.mark.parametrize("name", sorted(p.name for p in SHIPPED.glob("two_step/*.py")))
 def test_the_shipped_configs_name_the_same_pinned_model(name):
     model = load_config(name).model
-    assert model == load_config(ModelConfig().name).model
+    assert model == load_config("two_step_prw.py").model
     assert all("@" in source and "#sha256=" in source for source in model.pretrained.values())
 
 
@@ -142,6 +145,42 @@ def test_an_mmdetection_detector_finds_what_it_finds_alone(tmp_path):
     assert not len(other(PAIR)[0].pred_instances) and other.identity != model.identity
 
 
+def test_a_published_checkpoint_may_hold_its_pixel_statistics(tmp_path):
+    rtmdet = "mmdet::rtmdet/rtmdet_tiny_8xb32-300e_coco.py"
+    detector = build_model(
+        load_config("two_step_prw.py", {"model.detector": rtmdet}).model.detector
+    )
+    weights = detector.state_dict() | dict(
+        detector.data_preprocessor.named_buffers("data_preprocessor")
+    )
+    assert "data_preprocessor.mean" in weights.keys() - detector.state_dict().keys()
+    config = write_config(
+        tmp_path, detector=rtmdet, pretrained=dict(detector=str(tmp_path / "d.pth"))
+    )
+    torch.save({"state_dict": weights}, tmp_path / "d.pth")
+    loaded = PersonSearchInferencer(config=config).embedder.model.detector.state_dict()
+    assert all(torch.equal(value, weights[key]) for key, value in loaded.items())
+    torch.save({"state_dict": weights | {"neck.more": torch.ones(1)}}, tmp_path / "d.pth")
+    with pytest.raises(InputError, match=r"1 unexpected \(first: neck.more\)"):
+        PersonSearchInferencer(config=config)
+
+
+@pytest.mark.parametrize("name", ["yolo11n.pt", "yolo11n.onnx", "yolo11n.yaml", "yolo11n.engine"])
+def test_a_detector_of_another_kind_is_told_what_is_taken(name, tmp_path, footage, refused):
+    path = tmp_path / name
+    path.write_text("nc: 80\n")
+    if path.suffix == ".pt":  # Ultralytics pickles the whole model
+        torch.save({"model": torch.nn.Conv2d(3, 3, 1), "epoch": -1}, path)
+    for slots in (
+        dict(detector=str(path)),
+        dict(pretrained=dict(detector=str(path))),
+        dict(detector=dict(_delete_=True, type="YOLO")),
+    ):
+        config = write_config(tmp_path / "model", **slots)
+        line = refused("index", footage, "--index", tmp_path / "index", "--config", config)
+        assert "A detector is an MMDetection config with its checkpoint" in line
+
+
 def test_a_timm_model_gives_its_own_pooled_features(tmp_path):
     import timm
 
@@ -160,7 +199,7 @@ def test_a_timm_model_gives_its_own_pooled_features(tmp_path):
     np.testing.assert_allclose(model.embed(PAIR, BOXES[:1]), wanted, atol=1e-5)
 
 
-def onnx_config(folder, batch=1, size=(64, 32)):
+def onnx_config(folder, batch=1, size=(64, 32), **settings):
     """The graph gives each crop's mean colour."""
     axes = {"x": {0: "n"}} if batch is None else None
     with warnings.catch_warnings():
@@ -171,7 +210,7 @@ def onnx_config(folder, batch=1, size=(64, 32)):
         torch.onnx.export(network, example, folder / "reid.onnx", **options)
     embedder = dict(_delete_=True, type="OnnxEmbedder", size=size, mean=[0] * 3, std=[1] * 3)
     return write_config(
-        folder, embedder=embedder, pretrained=dict(embedder=str(folder / "reid.onnx"))
+        folder, embedder=embedder | settings, pretrained=dict(embedder=str(folder / "reid.onnx"))
     )
 
 
@@ -181,6 +220,14 @@ def test_an_onnx_file_embeds_and_travels_in_the_checkpoint(batch, tmp_path):
     (tmp_path / "reid.onnx").unlink()
     wanted = np.array([A, B])[:, ::-1] / np.linalg.norm([A, B], axis=1, keepdims=True)
     vectors = PersonSearchInferencer(tmp_path / "m.pth").embed(PAIR, BOXES)
+    np.testing.assert_allclose(vectors, wanted, atol=1e-5)
+
+
+def test_a_bgr_network_gets_blue_first(tmp_path):
+    config = onnx_config(tmp_path, bgr=True, mean=[10, 20, 30], std=[1, 2, 4])
+    wanted = (np.array([A, B]) - [30, 20, 10]) / [4, 2, 1]
+    wanted /= np.linalg.norm(wanted, axis=1, keepdims=True)
+    vectors = PersonSearchInferencer(config=config).embed(PAIR, BOXES)
     np.testing.assert_allclose(vectors, wanted, atol=1e-5)
 
 
@@ -247,3 +294,18 @@ def test_other_misuses_name_their_cause(config, tmp_path):
     config.write_text(config.read_text().replace("{'type': 'KeepPixels'}, ", ""))
     with pytest.raises(InputError, match="needs KeepPixels"):
         PersonSearchInferencer(config=config)
+
+
+@pytest.mark.parametrize("opset", [9, 18])
+def test_an_onnx_normalisation_of_equal_numbers_is_zero(opset):
+    import onnx.parser
+    import onnxruntime
+
+    model = onnx.parser.parse_model(
+        f'<ir_version: 8, opset_import: ["": {opset}]> g (float[2, 2] x) => (float[2, 2] y) '
+        "{ y = MeanVarianceNormalization<axes=[1]>(x) }"
+    )
+    spell_out_normalisations(model)
+    session = onnxruntime.InferenceSession(model.SerializeToString())
+    (y,) = session.run(None, {"x": np.float32([[0, 0], [1, 5]])})
+    np.testing.assert_allclose(y, [[0, 0], [-1, 1]])

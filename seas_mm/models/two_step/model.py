@@ -15,7 +15,6 @@ from torch import Tensor
 from torchvision.ops import nms
 
 from seas_mm.errors import InputError
-from seas_mm.limits import DETECTORS_TAKEN
 from seas_mm.models.two_step.openvino_steps import OpenVINODetector
 from seas_mm.openvino_models.detector import Thresholds
 
@@ -51,9 +50,6 @@ class TwoStep(BaseDetector):
         self.test_cfg = ConfigDict(_DEFAULTS | (test_cfg or {}))
         own_threshold = (detector.get("test_cfg") or {}).get("score_thr", 0)
         self._threshold = max(self.test_cfg.score_thr, own_threshold)
-        kind = detector.get("type")
-        if kind is None or (isinstance(kind, str) and MODELS.get(kind) is None):
-            raise InputError(f"the detector's type, {kind!r}, is unknown. {DETECTORS_TAKEN}")
         self.embedder = MODELS.build(embedder)
         self.detector = MODELS.build(detector)
         if isinstance(self.detector, OpenVINODetector):

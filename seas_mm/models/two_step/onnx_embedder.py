@@ -10,6 +10,7 @@ from mmdet.registry import MODELS
 from torch import Tensor
 
 from seas_mm.compat.installation import require_extra
+from seas_mm.compat.onnx_runtime import spell_out_normalisations
 from seas_mm.errors import InputError, one_line
 from seas_mm.models.two_step.crop_embedder import CropEmbedder
 from seas_mm.models.two_step.held_files import HoldsFiles
@@ -54,10 +55,13 @@ class OnnxEmbedder(HoldsFiles, CropEmbedder):
         onnxruntime.disable_telemetry_events()
         graph, options = self.held("graph"), onnxruntime.SessionOptions()
         options.intra_op_num_threads = torch.get_num_threads()
+        options.log_severity_level = 3  # a real export gets a warning for each unused weight
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         try:
-            if any(map(_is_external, _messages(onnx.load_from_string(graph)))):
+            if any(map(_is_external, _messages(model := onnx.load_from_string(graph)))):
                 raise ValueError("it refers to other files")
+            spell_out_normalisations(model)
+            graph = model.SerializeToString()
             session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
         except Exception as error:  # ONNX Runtime's errors share no base
             raise InputError(one_line("the ONNX graph cannot be run", error)) from error

@@ -1,4 +1,4 @@
-"""The real default model, which has to be downloaded."""
+"""The real detr model, which has to be downloaded."""
 
 import os
 import shutil
@@ -33,9 +33,18 @@ def test_it_finds_real_people_and_then_needs_no_network(real_data, tmp_path):
     for scene in scenes:
         shutil.copy(scene.path, tmp_path / "frames")
     first = seas("index", tmp_path / "frames", "--index", tmp_path / "a")
+    assert "So detr is used" in first  # the tests' mirror has no default model
     assert "facebook/detr-resnet-50 (167 MB) and facebook/dinov2-small (88 MB)" in first
-    again = seas("index", tmp_path / "frames", "--index", tmp_path / "b", HF_HUB_OFFLINE="1")
-    assert "Downloading" not in again
+    again = seas(
+        "index",
+        tmp_path / "frames",
+        "--index",
+        tmp_path / "b",
+        "--model",
+        "detr",
+        HF_HUB_OFFLINE="1",
+    )
+    assert "Downloading" not in again and "detr" not in again
 
     index, by_name = PersonIndex(tmp_path / "b"), {scene.name: scene for scene in scenes}
 
