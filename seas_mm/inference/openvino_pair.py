@@ -19,12 +19,11 @@ from seas_mm.openvino_models.archive import Pair
 from seas_mm.openvino_models.detector import Detector, Found
 from seas_mm.openvino_models.reid import Reid
 from seas_mm.openvino_models.runtime import Device, cores, workers
-from seas_mm.openvino_models.tiles import Tile, tiles_of, zoom_for
+from seas_mm.openvino_models.tiles import USUAL_INPUT, Tile, tiles_of, zoom_for
 
 _MAX_ASPECT = 1024
 _MAX_REUSES = 30  # of a tile's people; bounds for how long one who was missed stays missed
 _MAX_AHEAD, _LARGE_PIXELS = 24, 10_000_000  # so that waiting frames take under 1 GB
-_CUT_OUT_SCENE = 384, 384
 
 
 class _Picture(NamedTuple):
@@ -94,7 +93,7 @@ class OpenVINOPair:
         return self._reid(prepared.pixels, boxes)
 
     def embed_crop(self, pixels: np.ndarray, box: np.ndarray, person_height: float) -> np.ndarray:
-        box = main_person(pixels, box, _CUT_OUT_SCENE, lambda scene: self._detector(scene).boxes)
+        box = main_person(pixels, box, USUAL_INPUT, lambda scene: self._detector(scene).boxes)
         return self._reid(pixels, box[None])[0]
 
     def save(self, path: Path) -> None:
