@@ -42,10 +42,9 @@ def count_requests(footage: Path, folder: Path) -> Counter[tuple[str, int, int]]
     """Return how often indexing runs each network at each height and width."""
     made, run = [], Compiled.__call__
 
-    def counted(compiled: Any, picture: np.ndarray) -> np.ndarray:
-        output = run(compiled, picture)
-        made.append((compiled._network.name, *compiled._own.input.shape[:2]))
-        return output
+    def counted(compiled: Any, picture: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+        made.append((compiled._network.name, size[1], size[0]))
+        return run(compiled, picture, size)
 
     with patch.object(Compiled, "__call__", counted):
         PersonIndex(folder, model="openvino").add(footage)

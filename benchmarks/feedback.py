@@ -124,7 +124,7 @@ def main() -> None:
     parser.add_argument("footage", type=Path, help="a folder in PRW's layout, or a video")
     parser.add_argument("--labels", type=Path, help="the video's gt.txt")
     parser.add_argument("--video-fps", type=float, default=10)
-    parser.add_argument("--checkpoint", type=Path, help="default: the two-step model")
+    parser.add_argument("--checkpoint", type=Path, help="default: the openvino model")
     parser.add_argument("--index", type=Path, help="keep the index here, for another run")
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:

@@ -8,19 +8,23 @@ import numpy as np
 
 from benchmarks.measure import machine, timed
 from seas_mm.images import read_image
+from seas_mm.inference.embedder import NamedModel, load_embedder
 from seas_mm.inference.inferencer import PersonSearchInferencer
+from seas_mm.limits import MODELS
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("models", nargs="+", help="checkpoints, or the word default")
+    parser.add_argument("models", nargs="+", help="checkpoints, openvino or detr")
     parser.add_argument("--frames", type=Path, nargs="+", required=True, help="folders of JPEGs")
     parser.add_argument("--count", type=int, default=20, help="how many of each folder")
     parser.add_argument("--precision", default="auto")
     args = parser.parse_args()
     print(machine())
     models = [
-        PersonSearchInferencer(None if name == "default" else name, precision=args.precision)
+        PersonSearchInferencer(
+            load_embedder(NamedModel(name) if name in MODELS else name, None, args.precision)
+        )
         for name in args.models
     ]
     for folder in args.frames:

@@ -74,7 +74,7 @@ def lost_to_skipping(video: Video, labels: Labels, fps: float) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--checkpoint", type=Path, help="default: the two-step model")
+    parser.add_argument("--checkpoint", type=Path, help="default: the openvino model")
     parser.add_argument("video", type=Path)
     parser.add_argument("labels", type=Path, help="its gt.txt")
     parser.add_argument("--video-fps", type=float, required=True)

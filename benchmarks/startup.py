@@ -52,7 +52,7 @@ COMMANDS = {
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("picture", type=Path, help="one that shows somebody")
-    parser.add_argument("--checkpoint", type=Path, help="default: the two-step model")
+    parser.add_argument("--checkpoint", type=Path, help="default: the openvino model")
     parser.add_argument("--against", type=Path, metavar="DIR", help="another checkout, to compare")
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--picture-only", action="store_true", help="time no other command")

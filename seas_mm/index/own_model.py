@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -49,13 +49,12 @@ class OwnModel:
         """Return the model for one who hands files to Ray, and need not have the workers' GPU."""
         if str(self.device) != "cuda" or self._model:
             return self
-        return OwnModel(self._folder, self.source, None, None, self._scale)
+        source = self.source if self._folder.exists() else self._chosen
+        return OwnModel(self._folder, source, None, None, self._scale)
 
     def is_openvino(self) -> bool:
-        """Tell this without loading the model. For a new index it settles the default."""
-        if not self._folder.exists():
-            self.source = self._chosen()
-        return is_openvino(self.source or self._copy)
+        """Tell this without loading the model."""
+        return is_openvino((self.source or self._copy) if self._folder.exists() else self._chosen)
 
     def loaded(self) -> Embedder:
         """Loading may write to the index, so call this before taking its lock."""
@@ -78,7 +77,7 @@ class OwnModel:
 
     def create_index(self) -> None:
         self._folder.check_vacant()
-        source = self.source = self._chosen()
+        source = self.source = self._chosen
         model = self.loaded()
         manifest = replace(
             Manifest.of(model),
@@ -122,6 +121,7 @@ class OwnModel:
     def _may_rescale(self) -> bool:
         return self._scale is None and not is_loaded(self.source)
 
+    @cached_property
     def _chosen(self) -> ModelSource:
         """Return the model of a new index."""
         check_model_options(self.device, self.precision, self._scale)  # before any download

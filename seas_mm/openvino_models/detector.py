@@ -12,6 +12,7 @@ from seas_mm.boxes import area, intersection, iou, sides
 from seas_mm.errors import InputError
 from seas_mm.openvino_models.int8 import can_quantise, quantise
 from seas_mm.openvino_models.runtime import (
+    ANY_SIZE,
     Compiled,
     Device,
     Network,
@@ -70,7 +71,7 @@ class Detector:
         if not device.is_exact and device.name == "CPU" and can_quantise(network):
             quantise(self._model)
         self._lock, self._compiled = threading.Lock(), lru_cache(_SHAPES)(self._compile)
-        self._compiled(USUAL_INPUT)  # a device that cannot run it shows now
+        self._compiled_for(USUAL_INPUT)  # a device that cannot run it shows now
 
     def __call__(self, pixels: np.ndarray, zoom: float = 1.0) -> Found:
         tiles = tiles_of(pixels.shape[1], pixels.shape[0], zoom)
@@ -104,9 +105,7 @@ class Detector:
     def _within(self, pixels: np.ndarray, window: np.ndarray, size: tuple[int, int]) -> Found:
         """Return the people in a window, but for those whom it cuts."""
         x1, y1, x2, y2 = window
-        with self._lock:
-            compiled = self._compiled(size)
-        rows = compiled(pixels[y1:y2, x1:x2]).reshape(-1, 7)
+        rows = self._compiled_for(size)(pixels[y1:y2, x1:x2], size).reshape(-1, 7)
         rows = rows[(rows[:, 1] == self.thresholds.person_label) & (rows[:, 2] >= _MIN_SCORE)]
         odds = rows[:, 2] * (1 - _EVEN_ODDS)
         scores = odds / (odds + (1 - rows[:, 2]) * _EVEN_ODDS)
@@ -116,6 +115,10 @@ class Detector:
         found = found.at(~((np.abs(found.boxes - (0, 0, 1, 1)) < 0.01) & is_seam).any(1))
         boxes = found.boxes * np.tile(sides(window), 2) + (x1, y1, x1, y1)
         return Found(boxes.astype(np.float32), found.scores)
+
+    def _compiled_for(self, size: tuple[int, int]) -> Compiled:
+        with self._lock:  # an NPU needs fixed sizes, and a GPU is much faster with them
+            return self._compiled(ANY_SIZE if self._device.name == "CPU" else size)
 
     def _compile(self, size: tuple[int, int]) -> Compiled:
         with self.network.naming_faults():

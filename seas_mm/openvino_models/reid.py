@@ -34,7 +34,7 @@ class Reid:
         check_crop_format(crops.size, crops.mean, crops.std)
         self.network, self.crops = network, crops
         height, width = map(int, crops.size)
-        model = network.model()
+        self._size, model = (width, height), network.model()
         stated = list(model.input().partial_shape)[2:]
         sides = zip(stated, (height, width), strict=True)
         if any(side.is_static and side.get_length() != own for side, own in sides):
@@ -43,7 +43,7 @@ class Reid:
                 f"size is {height} by {width}"
             )
         with network.naming_faults():
-            steps = taking_pixels(model, (width, height))
+            steps = taking_pixels(model, self._size)
             normalising = steps.input().preprocess()
             normalising.mean(list(map(float, crops.mean))[::-1])
             normalising.scale(list(map(float, crops.std))[::-1])
@@ -62,5 +62,5 @@ class Reid:
         return np.array(vectors, np.float32).reshape(-1, self.embed_dims)
 
     def _vector(self, pixels: np.ndarray, box: np.ndarray) -> np.ndarray:
-        vector = self._compiled(cut_out(pixels, box)).ravel()
+        vector = self._compiled(cut_out(pixels, box), self._size).ravel()
         return vector / max(np.linalg.norm(vector), 1e-12)

@@ -17,6 +17,7 @@ from seas_mm.compat.telemetry import import_openvino
 from seas_mm.errors import InputError
 
 MAX_BYTES = 2 << 30
+ANY_SIZE = -1, -1
 _DEVICES = {"cpu": "CPU", "intel-gpu": "GPU", "intel-npu": "NPU"}
 
 
@@ -97,21 +98,22 @@ class Device(NamedTuple):
 
 
 class Compiled:
-    """A network for pictures of one size. Each thread that calls it has its own request."""
+    """A network of pictures. Each thread that calls it has its own request."""
 
     def __init__(self, network: Network, model: Any, device: Device) -> None:
         self._network, self._own = network, threading.local()
         with network.naming_faults():
             self._compiled = _core().compile_model(model, device.name, device.settings())
 
-    def __call__(self, picture: np.ndarray) -> np.ndarray:
-        """Stretch a picture to that size, and return the network's first output."""
+    def __call__(self, picture: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+        """Stretch a picture to a width and a height, and return the network's first output."""
         own = self._own
         with self._network.naming_faults():
             if not hasattr(own, "request"):
                 own.request = self._compiled.create_infer_request()
-                own.input = own.request.get_input_tensor().data[0]
-            _stretch(picture, own.input)
+            given = own.request.get_input_tensor()
+            given.shape = [1, size[1], size[0], 3]
+            _stretch(picture, given.data[0])
             own.request.start_async()
             own.request.wait()
             outputs = [tensor.data for tensor in own.request.output_tensors]
