@@ -26,7 +26,7 @@ COMMANDS = {
     "convert": "import a checkpoint of SEAS's or SeqNet's authors",
     "publish": "strip a checkpoint down to what inference needs",
     "export": "write a checkpoint as ONNX",
-    "adapt": "train a fast model on your own footage, without labels",
+    "adapt": "train a SEAS model on your own footage, without labels",
     "index": "add images and videos to an index",
     "search": "find a person in an index",
     "browse": "list who was seen, by camera and time",

@@ -11,7 +11,7 @@ from seas_mm.index.own_model import MOVING
 from seas_mm.index.snapshot import Snapshot
 from seas_mm.inference.embedder import STAND_IN_COST
 
-_STAND_IN = f"The default model could not be had, and {STAND_IN_COST}. {MOVING}"
+_STAND_IN = f"The default model could not be had, so this is detr. {STAND_IN_COST} {MOVING}"
 _FACTS = ("dated_by", "fps", "key_gap", "duration", "frames", "skipped", "detections", "problem")
 
 

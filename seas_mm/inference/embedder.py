@@ -18,8 +18,8 @@ from seas_mm.openvino_models.archive import Pair, holds_pair
 from seas_mm.paths import check_input
 
 STAND_IN_COST = (
-    "detr is over ten times slower than openvino, and far worse at finding a person on another "
-    "camera"
+    "It is up to 16 times slower than openvino, and far worse at finding a person on "
+    "another camera."
 )
 _DETR_CONFIG = "seas_mm::two_step/two_step_prw.py"
 
@@ -133,7 +133,7 @@ def default_model(later: str = "") -> NamedModel:
             raise
         logging.getLogger("seas_mm").warning(
             f"The default model, openvino, cannot be had: {error}.\n"
-            f"So detr is used, but {STAND_IN_COST}. {later}".strip()
+            f"So detr is used. {STAND_IN_COST} {later}".strip()
         )
         return NamedModel("detr", is_stand_in=True)
     return NamedModel("openvino")
@@ -160,13 +160,14 @@ def load_embedder(
     if not isinstance(source, str | Path | ModelConfig | NamedModel):
         return source
     check_model_options(device, precision, scale)
+    name = str(source if isinstance(source, str | Path) else source.name)
     if is_openvino(source):
         from seas_mm.inference.openvino_pair import OpenVINOPair
 
         if isinstance(source, str | Path):
-            pair, name = Pair.read(Path(source).expanduser()), str(source)
+            pair = Pair.read(Path(source).expanduser())
         else:
-            pair, name = _default_pair(), "the openvino model"
+            pair = _default_pair()
         return OpenVINOPair(pair, name, device, precision, scale)
     if isinstance(source, NamedModel):
         source = ModelConfig(_DETR_CONFIG)
@@ -174,7 +175,7 @@ def load_embedder(
         find_config(source.name)
     else:
         check_input(Path(source).expanduser())
-    with needing_torch("this model"):
+    with needing_torch(f"{name}: this model"):
         from seas_mm.inference.loading import load
 
     return load(source, device, precision, scale, is_proven=source == ModelConfig(_DETR_CONFIG))

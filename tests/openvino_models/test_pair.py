@@ -3,18 +3,20 @@
 import json
 import shutil
 import zipfile
+from unittest.mock import Mock
 
 import cv2
 import numpy as np
 import pytest
 
-from seas_mm import InputError, PersonIndex, PersonSearchInferencer
+from seas_mm import InputError, PersonIndex, PersonSearchInferencer, adapt_model
 from seas_mm.boxes import cut_out, iou
 from seas_mm.compat.telemetry import import_openvino
 from seas_mm.inference.embedder import load_embedder
 from seas_mm.openvino_models import runtime, zoo
 from seas_mm.openvino_models.archive import Pair
 from seas_mm.openvino_models.runtime import Device
+from tests.builders import TINY
 from tests.two_steps import write_config
 
 
@@ -210,3 +212,19 @@ def test_devices(zoo_models, pair, monkeypatch, caplog):
 def test_odd_pictures_show_nobody(shape, pair):
     (people,) = people_in(pair, [(np.zeros((*shape, 3), np.uint8), None)])
     assert people.boxes.shape == (0, 4) and people.vectors.shape == (0, 256)
+
+
+def test_it_teaches_by_default_and_a_resumed_run_keeps_it(zoo_models, pets, tmp_path, monkeypatch):
+    def adapt(**options):
+        return adapt_model(pets, tmp_path / "my.pth", frames=60, epochs=1, config=TINY, **options)
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr("seas_mm.adapt.run.identities_of", Mock(side_effect=KeyboardInterrupt))
+        adapt()
+    with monkeypatch.context() as patch, pytest.raises(InputError, match="download failed"):
+        patch.delenv("SEAS_MODELS")  # another teacher's vectors would not fit those so far
+        adapt()
+    with pytest.raises(InputError, match="other teacher"):
+        adapt(model="detr")
+    done = adapt()
+    assert done.seen == 60 and done.boxes > 300 and done.checkpoint.exists()
