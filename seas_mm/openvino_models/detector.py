@@ -106,6 +106,7 @@ class Detector:
         """Return the people in a window, but for those whom it cuts."""
         x1, y1, x2, y2 = window
         rows = self._compiled_for(size)(pixels[y1:y2, x1:x2], size).reshape(-1, 7)
+        rows = rows[np.cumsum(rows[:, 0] < 0) == 0]  # a row of -1 ends the list
         rows = rows[(rows[:, 1] == self.thresholds.person_label) & (rows[:, 2] >= _MIN_SCORE)]
         odds = rows[:, 2] * (1 - _EVEN_ODDS)
         scores = odds / (odds + (1 - rows[:, 2]) * _EVEN_ODDS)
@@ -117,7 +118,7 @@ class Detector:
         return Found(boxes.astype(np.float32), found.scores)
 
     def _compiled_for(self, size: tuple[int, int]) -> Compiled:
-        with self._lock:  # an NPU needs fixed sizes, and a GPU is much faster with them
+        with self._lock:  # an NPU needs fixed sizes, and a GPU prefers them
             return self._compiled(ANY_SIZE if self._device.name == "CPU" else size)
 
     def _compile(self, size: tuple[int, int]) -> Compiled:

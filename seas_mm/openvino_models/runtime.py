@@ -165,10 +165,6 @@ def workers() -> ThreadPoolExecutor:
     return ThreadPoolExecutor(cores() + 1, "seas-openvino")
 
 
-if hasattr(os, "register_at_fork"):  # a child has none of the threads
-    os.register_at_fork(after_in_child=workers.cache_clear)
-
-
 @cache
 def _core() -> Any:
     return import_openvino().Core()

@@ -15,6 +15,7 @@ from seas_mm.compat.telemetry import import_openvino
 from seas_mm.inference.embedder import load_embedder
 from seas_mm.openvino_models import runtime, zoo
 from seas_mm.openvino_models.archive import Pair
+from seas_mm.openvino_models.detector import Detector, Thresholds
 from seas_mm.openvino_models.runtime import Device
 from tests.builders import TINY
 from tests.two_steps import write_config
@@ -206,6 +207,14 @@ def test_devices(zoo_models, pair, monkeypatch, caplog):
         PersonSearchInferencer(device="intel-npu")
     with pytest.raises(InputError, match="runs in torch"):
         PersonSearchInferencer(model="detr", device="intel-gpu")
+
+
+def test_the_fixed_sizes_of_other_devices_give_the_same_people(exact_pair, scenes):
+    detector = Detector(exact_pair.pair.detector, Thresholds(), Device("HETERO:CPU"))
+    pixels = np.hstack([scenes[0][0], scenes[1][0]])
+    (wanted,) = people_in(exact_pair, [(pixels, None)])
+    np.testing.assert_allclose(detector(pixels).boxes, wanted.boxes, atol=0.5)
+    assert len(wanted.boxes) > 1
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (1, 900), (3000, 3), (33, 17)])
