@@ -11,7 +11,6 @@ from mmdet.registry import MODELS
 from seas_mm import InputError, PersonSearchInferencer
 from seas_mm.checkpoints.checkpoint import describe
 from seas_mm.checkpoints.files import write_tensors
-from seas_mm.checkpoints.hub import FOLDER_VARIABLE
 from seas_mm.configs import load_config
 from seas_mm.models import BatchNorm
 from tests.builders import NARROW_SWIN, TINY, batch, tiny_model
@@ -93,7 +92,7 @@ def test_faster_rcnns_spelling_takes_the_published_weights_and_the_checkpoint_st
     network = disturbed(timm.create_model("tf_mobilenetv3_small_075"))
     (tmp_path / "tf_mobilenetv3_small_075.in1k").mkdir()
     save_file(network.state_dict(), tmp_path / "tf_mobilenetv3_small_075.in1k/model.safetensors")
-    monkeypatch.setenv(FOLDER_VARIABLE, str(tmp_path))
+    monkeypatch.setenv("SEAS_MODELS", str(tmp_path))
     backbone = dict(
         _delete_=True,
         type="mmpretrain.TIMMBackbone",
@@ -107,7 +106,7 @@ def test_faster_rcnns_spelling_takes_the_published_weights_and_the_checkpoint_st
     assert model.data_preprocessor.std.flatten().tolist() == [127.5] * 3
     header = describe(load_config(TINY, options))
     write_tensors(dict(seas_mm=header, state_dict=model.state_dict()), tmp_path / "ours.pth")
-    monkeypatch.setenv(FOLDER_VARIABLE, str(tmp_path / "nowhere"))
+    monkeypatch.setenv("SEAS_MODELS", str(tmp_path / "nowhere"))
     loaded = PersonSearchInferencer(tmp_path / "ours.pth", "cpu", "fp32").embedder.model
     torch.testing.assert_close(loaded.backbone.state_dict(), model.backbone.state_dict())
 
