@@ -106,7 +106,7 @@ def test_faster_rcnns_spelling_takes_the_published_weights_and_the_checkpoint_st
     assert model.data_preprocessor.std.flatten().tolist() == [127.5] * 3
     header = describe(load_config(TINY, options))
     write_tensors(dict(seas_mm=header, state_dict=model.state_dict()), tmp_path / "ours.pth")
-    monkeypatch.setenv("SEAS_MODELS", str(tmp_path / "nowhere"))
+    monkeypatch.setattr("seas_mm.checkpoints.pretrained.fetch", None)
     loaded = PersonSearchInferencer(tmp_path / "ours.pth", "cpu", "fp32").embedder.model
     torch.testing.assert_close(loaded.backbone.state_dict(), model.backbone.state_dict())
 
