@@ -309,3 +309,10 @@ def test_an_onnx_normalisation_of_equal_numbers_is_zero(opset):
     session = onnxruntime.InferenceSession(model.SerializeToString())
     (y,) = session.run(None, {"x": np.float32([[0, 0], [1, 5]])})
     np.testing.assert_allclose(y, [[0, 0], [-1, 1]])
+
+
+@pytest.mark.parametrize("name", sorted(p.name for p in SHIPPED.glob("openvino/*.py")))
+def test_the_shipped_openvino_configs_name_one_model_and_their_own_dataset(name):
+    config = load_config(name)
+    assert config.model == load_config("openvino_prw.py").model
+    assert name == f"openvino_{config.test_dataloader.dataset.format}.py"

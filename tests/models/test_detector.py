@@ -24,7 +24,7 @@ JOINT = {"loss_rpn_cls", "loss_rpn_bbox", "loss_joint_cls", "loss_joint_bbox", "
 BASELINES = {"oim": JOINT, "nae": JOINT, "seqnet": JOINT | {"loss_cls", "loss_bbox"}}
 BACKBONES = {"resnet": {}, "convnext": {"model.backbone": NARROW_CONVNEXT}, "stripes": STRIPED}
 CONFIGS = sorted(p.relative_to(SHIPPED).as_posix() for p in SHIPPED.glob("[!_]*/*.py"))
-CONFIGS = [config for config in CONFIGS if not config.startswith("two_step/")]
+CONFIGS = [config for config in CONFIGS if not config.startswith(("two_step/", "openvino/"))]
 
 
 def step(model, data):
