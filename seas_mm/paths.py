@@ -4,11 +4,12 @@ import os
 import stat
 import tempfile
 import zlib
+from collections.abc import Iterable
 from pathlib import Path
 
 from seas_mm.errors import InputError
 
-MODELS_VARIABLE = "SEAS_MODELS"
+_MODELS_VARIABLE = "SEAS_MODELS"
 _MAX_NAME = 255  # bytes, on all common drives
 
 
@@ -35,9 +36,16 @@ def check_output_folder(path: str | Path) -> None:
 
 def users_model_file(name: str | Path) -> Path | None:
     """Return a file of the user's own folder of models, which may hold only some."""
-    if not (folder := os.environ.get(MODELS_VARIABLE)):
+    if not (folder := os.environ.get(_MODELS_VARIABLE)):
         return None
     return path if (path := Path(folder, name).expanduser()).is_file() else None
+
+
+def models_folder_advice(files: Iterable[tuple[str, str]], separator: str) -> str:
+    """Tell how to do without a failed download. Each file is an address and its name there."""
+    wanted = separator.join(f"{url} as DIR/{name}" for url, name in files)
+    setting = f"set the environment variable {_MODELS_VARIABLE}=DIR"
+    return f". To use a local folder, save {wanted}, and {setting}"
 
 
 def derived_name(name: str, ending: str, limit: int = _MAX_NAME) -> str:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from seas_mm.errors import DownloadError, InputError
-from seas_mm.paths import MODELS_VARIABLE, users_model_file
+from seas_mm.paths import models_folder_advice, users_model_file
 
 _FILE = "model.safetensors"
 _log = logging.getLogger("seas_mm")
@@ -72,8 +72,6 @@ def fetch(files: Sequence[HubFile]) -> dict[HubFile, Path]:
             for file in missing:
                 paths[file] = Path(hf_hub_download(file.repo, _FILE, revision=file.revision))
         except Exception as error:  # each client has its own family of errors
-            wanted = " and ".join(f"{file.url} as DIR/{file.name}" for file in files)
-            setting = f"set the environment variable {MODELS_VARIABLE}=DIR"
-            advice = f". To use a local folder, save {wanted}, and {setting}"
+            advice = models_folder_advice(((file.url, file.name) for file in files), " and ")
             raise DownloadError(error, advice) from error
     return {file: file.checked(path) for file, path in paths.items()}

@@ -16,7 +16,7 @@ from typing import NamedTuple
 from seas_mm.atomic import replacing
 from seas_mm.errors import DownloadError, InputError
 from seas_mm.openvino_models.runtime import Network
-from seas_mm.paths import MODELS_VARIABLE, users_model_file
+from seas_mm.paths import models_folder_advice, users_model_file
 
 PREFIX = "omz://"
 DETECTOR, EMBEDDER = "person-detection-0202", "person-reidentification-retail-0287"
@@ -60,9 +60,7 @@ def fetch(*names: str) -> list[Network]:
             logging.getLogger("seas_mm").warning(notice)
             contents |= {file: _downloaded(file) for file in missing}
         except Exception as error:  # of the network, of HTTP or of the address
-            wanted = ", ".join(f"{file.url} as DIR/{file.name}" for file in missing)
-            setting = f"set the environment variable {MODELS_VARIABLE}=DIR"
-            advice = f". To use a local folder, save {wanted}, and {setting}"
+            advice = models_folder_advice(((file.url, file.name) for file in missing), ", ")
             raise DownloadError(error, advice) from error
     return [Network(name, *(contents[file] for file in files[name])) for name in names]
 
